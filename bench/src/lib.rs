@@ -1,0 +1,1 @@
+//! Ferrocl's benchmarks.

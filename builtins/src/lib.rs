@@ -1,0 +1,1 @@
+//! The OpenCL C library, as functions that emit Ferrocl's IR.

@@ -1,0 +1,1 @@
+//! A small OpenCL client for Ferrocl's command, tests and benchmarks.

@@ -1,0 +1,1 @@
+//! Ferrocl's OpenCL C front end.

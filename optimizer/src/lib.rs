@@ -1,0 +1,1 @@
+//! Ferrocl's optimiser and work-item vectoriser.

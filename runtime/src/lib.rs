@@ -1,0 +1,1 @@
+//! OpenCL's objects, scheduler and kernel cache for Ferrocl.
