@@ -1,0 +1,6 @@
+//! Tests of the driver through its C API. They are one binary, so that the suite links once.
+
+#[allow(dead_code)]
+mod harness;
+
+mod first_kernels;
