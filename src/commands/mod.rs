@@ -1,0 +1,9 @@
+//! One file for each subcommand: its options, and what it does.
+
+pub mod build;
+pub mod cache;
+pub mod completions;
+pub mod demo;
+pub mod doctor;
+pub mod install;
+pub mod run;
