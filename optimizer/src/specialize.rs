@@ -1,0 +1,101 @@
+//! Chooses what a kernel's variant may assume about a launch. Launches with equal assumptions share a variant.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Profile;
+
+/// A launch, or the part of one whose groups all have the same size.
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchShape<'a> {
+    /// The size of the whole launch.
+    pub global_size: [u64; 3],
+    pub global_offset: [u64; 3],
+    pub local_size: [u32; 3],
+    pub enqueued_local_size: [u32; 3],
+    /// The argument block.
+    pub arguments: &'a [u8],
+    /// The memory behind each pointer or image argument that is not null.
+    pub buffers: &'a [Buffer],
+    /// Whether the kernel may reach memory of unknown extent, such as shared virtual memory.
+    pub reaches_other_memory: bool,
+    /// The size of the CPU's last cache.
+    pub cache_bytes: u64,
+    /// Whether the kernel has run long enough to be worth a variant for these very arguments.
+    pub hot: bool,
+}
+
+/// The addresses that an argument may reach.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer {
+    /// Where the argument lies in the argument block.
+    pub offset: u32,
+    pub start: u64,
+    pub bytes: u64,
+}
+
+/// Sizes and buffers up to this are indexed in 32 bits, with room for constant offsets on either side.
+pub(crate) const NARROW_LIMIT: u64 = (1 << 31) - (1 << 24);
+
+/// A dimension up to this size is known exactly, as it may not fill the lanes.
+const SHORT_DIMENSION: u64 = 15;
+
+/// A launch with fewer work-items than this is not worth a longer compilation until it is hot.
+const FEW_ITEMS: u64 = 2048;
+
+/// What a variant assumes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Specialization {
+    /// The actual and the enqueued local size, unless the kernel cannot tell.
+    pub(crate) group: Option<([u32; 3], [u32; 3])>,
+    pub(crate) global_size: [Option<u32>; 3],
+    pub(crate) no_offset: bool,
+    /// Every global id is below [`NARROW_LIMIT`].
+    pub(crate) narrow_ids: bool,
+    /// Every buffer is smaller than [`NARROW_LIMIT`].
+    pub(crate) narrow_buffers: bool,
+    /// The arguments that may overlap another, by their place in the argument block; `None` if any may.
+    pub(crate) overlapping: Option<Vec<u32>>,
+    /// The buffers do not fit the cache together.
+    pub(crate) exceeds_cache: bool,
+    /// Run time matters more than build time.
+    pub(crate) thorough: bool,
+    /// Known parts of the argument block: offset, size and bits.
+    pub(crate) arguments: Vec<(u32, u32, u64)>,
+}
+
+impl Specialization {
+    pub fn new(profile: &Profile, launch: &LaunchShape) -> Specialization {
+        let LaunchShape { global_size, global_offset, buffers, hot, .. } = *launch;
+        let items = global_size.iter().fold(1, |items: u64, &size| items.saturating_mul(size));
+        let narrow_ids =
+            (0..3).all(|axis| global_size[axis].saturating_add(global_offset[axis]) < NARROW_LIMIT);
+        let uniform = (0..3).all(|axis| global_size[axis] % u64::from(launch.enqueued_local_size[axis]) == 0);
+        let needs_group = profile.cooperates || profile.sees_groups || !narrow_ids || !uniform;
+        let thorough = hot || items >= FEW_ITEMS;
+        let is_known =
+            |size: u64| size == 1 || (narrow_ids && (hot || (thorough && size <= SHORT_DIMENSION)));
+        let overlap = |a: &Buffer, b: &Buffer| {
+            a.offset != b.offset && a.start < b.start + b.bytes && b.start < a.start + a.bytes
+        };
+        let overlapping =
+            buffers.iter().filter(|a| buffers.iter().any(|b| overlap(a, b))).map(|buffer| buffer.offset);
+        let places = profile.fixed_arguments.iter().chain(profile.integer_arguments.iter().filter(|_| hot));
+        let read = |&(offset, size): &(u32, u32)| {
+            let bytes = &launch.arguments[offset as usize..][..size as usize];
+            (offset, size, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        };
+        Specialization {
+            group: needs_group.then_some((launch.local_size, launch.enqueued_local_size)),
+            global_size: global_size.map(|size| is_known(size).then_some(size as u32)),
+            no_offset: global_offset == [0; 3],
+            narrow_ids,
+            narrow_buffers: !launch.reaches_other_memory
+                && buffers.iter().all(|buffer| buffer.bytes < NARROW_LIMIT),
+            overlapping: (!launch.reaches_other_memory).then(|| overlapping.collect()),
+            exceeds_cache: thorough
+                && buffers.iter().map(|buffer| buffer.bytes).sum::<u64>() > launch.cache_bytes,
+            thorough,
+            arguments: places.map(read).collect(),
+        }
+    }
+}
