@@ -1,0 +1,6 @@
+// Streaming arithmetic, with the local size left to the driver.
+kernel void saxpy(global float *out, global const float *x, global const float *y, float a, int n) {
+    int i = get_global_id(0);
+    if (i < n)
+        out[i] = a * x[i] + y[i];
+}

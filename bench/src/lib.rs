@@ -1,1 +1,0 @@
-//! Ferrocl's benchmarks.
