@@ -34,3 +34,33 @@ pub struct Outcome<T> {
     pub value: Option<T>,
     pub log: String,
 }
+
+/// The stack that [`compile`], [`restore`] and [`link`] need for a source at the limits of nesting.
+pub const STACK_BYTES: usize = 128 << 20;
+
+/// A checked translation unit.
+pub struct Object {
+    unit: Unit,
+}
+
+impl Object {
+    /// What a program binary keeps of the object.
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+}
+
+/// Preprocesses and checks a source.
+pub fn compile(_source: &Source, _options: &Options) -> Outcome<Object> {
+    Outcome { value: None, log: String::new() }
+}
+
+/// Checks a unit from a program binary again.
+pub fn restore(_unit: &Unit) -> Outcome<Object> {
+    Outcome { value: None, log: String::new() }
+}
+
+/// Makes the IR of the objects' kernels and of everything that they reach.
+pub fn link(_objects: &[&Object]) -> Outcome<ferrocl_ir::Module> {
+    Outcome { value: None, log: String::new() }
+}
