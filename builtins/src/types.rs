@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use ferrocl_ir::{self as ir, ImageKind, Mem};
+
 /// An arithmetic type of OpenCL C. `size_t` is `ULong`, and the library's enumerations are `Int`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scalar {
@@ -44,6 +46,25 @@ impl Scalar {
         }
     }
 
+    /// How it lies in memory. A `Bool` must be converted to `UChar` first.
+    pub fn mem(self) -> Mem {
+        match self {
+            Char => Mem::I8,
+            Bool | UChar => Mem::U8,
+            Short => Mem::I16,
+            UShort | Half => Mem::U16,
+            Int | UInt => Mem::I32,
+            Long | ULong => Mem::I64,
+            Float => Mem::F32,
+            Double => Mem::F64,
+        }
+    }
+
+    /// The type of its IR values. Narrow integers are extended, and a `Half` is its bits, extended with zeros.
+    pub fn ir(self) -> ir::Type {
+        if self == Bool { ir::Type::BOOL } else { self.mem().ty() }
+    }
+
     pub fn bits(self) -> u32 {
         self.size() * 8
     }
@@ -82,15 +103,16 @@ impl Scalar {
 /// The widths of a scalar and of each vector type.
 pub const WIDTHS: [u8; 6] = [1, 2, 3, 4, 8, 16];
 
-/// Reads a type name such as `uint` or `float4`.
-pub(crate) fn parse_number(name: &str) -> Option<(Scalar, u8)> {
-    let (base, digits) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
-    Some((Scalar::NUMBERS.into_iter().find(|scalar| scalar.name() == base)?, parse_width(digits)?))
-}
-
-/// Reads the digits that end a vector's name. None at all mean a scalar.
-pub(crate) fn parse_width(digits: &str) -> Option<u8> {
-    ["", "2", "3", "4", "8", "16"].iter().position(|&known| known == digits).map(|index| WIDTHS[index])
+/// The digits that end the name of a type of this width.
+pub(crate) fn width_digits(width: u8) -> &'static str {
+    match width {
+        2 => "2",
+        3 => "3",
+        4 => "4",
+        8 => "8",
+        16 => "16",
+        _ => "",
+    }
 }
 
 /// The address spaces that a pointer parameter accepts.
@@ -123,54 +145,17 @@ pub struct Pointer {
     pub is_const: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ImageKind {
-    D1,
-    D1Buffer,
-    D1Array,
-    D2,
-    D2Array,
-    D2Depth,
-    D2ArrayDepth,
-    D3,
-}
-
-impl ImageKind {
-    pub const ALL: [ImageKind; 8] = {
-        use ImageKind::*;
-        [D1, D1Buffer, D1Array, D2, D2Array, D2Depth, D2ArrayDepth, D3]
-    };
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::D1 => "image1d_t",
-            Self::D1Buffer => "image1d_buffer_t",
-            Self::D1Array => "image1d_array_t",
-            Self::D2 => "image2d_t",
-            Self::D2Array => "image2d_array_t",
-            Self::D2Depth => "image2d_depth_t",
-            Self::D2ArrayDepth => "image2d_array_depth_t",
-            Self::D3 => "image3d_t",
-        }
-    }
-
-    /// The number of coordinates, not counting an array's layer.
-    pub(crate) fn dimensions(self) -> usize {
-        match self {
-            Self::D1 | Self::D1Buffer | Self::D1Array => 1,
-            Self::D3 => 3,
-            _ => 2,
-        }
-    }
-
-    pub(crate) fn is_array(self) -> bool {
-        matches!(self, Self::D1Array | Self::D2Array | Self::D2ArrayDepth)
-    }
-
-    pub(crate) fn is_depth(self) -> bool {
-        matches!(self, Self::D2Depth | Self::D2ArrayDepth)
-    }
-}
+/// Each kind of image, with the name of its type.
+pub const IMAGE_TYPES: [(ImageKind, &str); 8] = [
+    (ImageKind::D1, "image1d_t"),
+    (ImageKind::D1Buffer, "image1d_buffer_t"),
+    (ImageKind::D1Array, "image1d_array_t"),
+    (ImageKind::D2, "image2d_t"),
+    (ImageKind::D2Array, "image2d_array_t"),
+    (ImageKind::D2Depth, "image2d_depth_t"),
+    (ImageKind::D2ArrayDepth, "image2d_array_depth_t"),
+    (ImageKind::D3, "image3d_t"),
+];
 
 /// What a function does with an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -201,6 +186,16 @@ pub enum Type {
     Event,
 }
 
+impl Type {
+    /// The size in memory of a number or pointer. A vector of three takes the room of four.
+    pub(crate) fn size(self) -> u32 {
+        match self {
+            Type::Number(scalar, width) => scalar.size() * u32::from(width).next_power_of_two(),
+            _ => 8,
+        }
+    }
+}
+
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -208,8 +203,8 @@ impl fmt::Display for Type {
             Type::Number(scalar, 1) => f.write_str(scalar.name()),
             Type::Number(scalar, width) => write!(f, "{}{width}", scalar.name()),
             Type::Pointer(pointer) => pointer.fmt(f),
-            Type::Image(kind, ImageUse::Write) => write!(f, "write_only {}", kind.name()),
-            Type::Image(kind, _) => write!(f, "read_only {}", kind.name()),
+            Type::Image(kind, ImageUse::Write) => write!(f, "write_only {}", IMAGE_TYPES[kind as usize].1),
+            Type::Image(kind, _) => write!(f, "read_only {}", IMAGE_TYPES[kind as usize].1),
             Type::Sampler => f.write_str("sampler_t"),
             Type::Event => f.write_str("event_t"),
         }
@@ -236,9 +231,18 @@ impl fmt::Display for Pointer {
 
 /// A rounding mode, as in the suffixes `_rte`, `_rtz`, `_rtp` and `_rtn`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Rounding {
+pub(crate) enum Rounding {
     NearestEven,
     TowardZero,
     Up,
     Down,
+}
+
+impl Rounding {
+    /// The mode that a function's name ends with.
+    pub(crate) fn of(name: &str) -> Option<Rounding> {
+        use Rounding::*;
+        let modes = [("_rte", NearestEven), ("_rtz", TowardZero), ("_rtp", Up), ("_rtn", Down)];
+        modes.into_iter().find(|(suffix, _)| name.ends_with(suffix)).map(|(_, mode)| mode)
+    }
 }

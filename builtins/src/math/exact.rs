@@ -15,6 +15,9 @@ pub(crate) fn fmin<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
 
 /// `choose` yields its second operand if either is NaN, so that is all it takes with a constant.
 fn ignoring_nan<'a>(x: Val<'a>, y: Val<'a>, choose: fn(Val<'a>, Val<'a>) -> Val<'a>) -> Val<'a> {
+    if !x.ty.is_float() {
+        return choose(x, y);
+    }
     let (x, y) = if x.known().is_some() { (y, x) } else { (x, y) };
     choose(x, y).unless(y.is_nan(), x)
 }

@@ -18,7 +18,7 @@ use crate::host::Slow;
 use crate::table::{Body::*, FLOATS, Row, row};
 use crate::types::Scalar;
 pub(crate) use exact::{fmax, fmin};
-pub(crate) use power::{pow, rsqrt};
+pub(crate) use power::{rough_power, rsqrt};
 
 const fn unary(names: &'static str, body: fn(Val) -> Val) -> Row {
     row(names, FLOATS, "Tn(Tn)", Unary(body))
@@ -43,7 +43,7 @@ pub(crate) const ROWS: &[Row] = &[
     unary("asinh", log::asinh).shared(),
     unary("acosh", log::acosh).shared(),
     unary("atanh", log::atanh).shared(),
-    binary("pow", pow),
+    binary("pow", power::pow),
     binary("{|native_|half_}powr", power::powr).shared(),
     row("pown", FLOATS, "Tn(Tn, intn)", Binary(power::pown)),
     row("rootn", FLOATS, "Tn(Tn, intn)", Binary(power::rootn)).shared(),
@@ -178,7 +178,7 @@ fn from_exponent_field(field: Val, ty: Scalar) -> Val {
     (field << ty.mantissa_bits()).cast(ty)
 }
 
-fn power_of_two(exponent: i32) -> f64 {
+pub(crate) fn power_of_two(exponent: i32) -> f64 {
     libm::ldexp(1.0, exponent)
 }
 

@@ -1,6 +1,8 @@
 //! Powers and roots. `x^y` is `2^(y log2 x)`, with the logarithm carried as a sum of two numbers,
 //! since `y` magnifies its error.
 
+use ferrocl_ir::{Inline, Unary};
+
 use super::coefficients::*;
 use super::{exp, log, polynomial, power_of_two};
 use crate::expr::Val;
@@ -84,12 +86,26 @@ fn small_power(x: Val, n: f64) -> Option<Val> {
         .then(|| squaring(if n < 0.0 { x.recip() } else { x }, n.abs() as u32))
 }
 
-pub(crate) fn pow<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
+/// Calls `body` as a function of the module.
+fn shared<'a>(
+    name: &'static str,
+    args: [Val<'a>; 2],
+    body: impl FnOnce(Val<'a>, Val<'a>) -> Val<'a>,
+) -> Val<'a> {
+    args[0].cx.shared(name, Inline::Auto, &args.map(Val::widened), |args| body(args[0], args[1]).into())[0]
+}
+
+/// `x^y` to a few parts in a million, for a positive `x` near 1.
+pub(crate) fn rough_power(x: Val, y: f64) -> Val {
+    exp::exp(log::normal_log(x) * y)
+}
+
+pub(super) fn pow<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
     if y.known() == Some(0.5) {
         return x.sqrt().abs().unless(x.eq(f64::NEG_INFINITY), f64::INFINITY);
     }
     y.known().and_then(|n| small_power(x, n)).unwrap_or_else(|| {
-        x.cx.shared_binary("pow", [x, y], |x, y| {
+        shared("pow", [x, y], |x, y| {
             let parity = || {
                 let is_whole = y.trunc().eq(y);
                 [is_whole & (y * 0.5).trunc().ne(y * 0.5), is_whole]
@@ -112,7 +128,7 @@ fn is_exact(n: Val) -> Val {
 
 pub(super) fn pown<'a>(x: Val<'a>, n: Val<'a>) -> Val<'a> {
     n.known().and_then(|n| small_power(x, n)).unwrap_or_else(|| {
-        x.cx.shared_binary("pown", [x, n], |x, n| {
+        shared("pown", [x, n], |x, n| {
             let parity = || [(n & 1).ne(0), x.cx.constant(Scalar::Bool, 1)];
             signed_power([x, n.to(x.ty)], None, is_exact(n), parity, || Slow::Pow.call(&[x, n]))
         })
@@ -135,7 +151,7 @@ pub(super) fn native_rsqrt(x: Val) -> Val {
     if x.ty != Scalar::Float {
         return rsqrt(x);
     }
-    let estimate = x.rsqrt_estimate();
+    let estimate = x.unary(Unary::RsqrtEstimate);
     // The correction is NaN at zero and infinity, where the estimate is already right.
     estimate * (x * estimate).fma(estimate * -0.5, 1.5).max(0.5)
 }

@@ -34,7 +34,10 @@ fn by_quadrant<'a>(n: Whole<'a>, r: Val<'a>) -> [Val<'a>; 2] {
     let (sine, cosine) = (odd_series(r, &SIN), COS.at(r * r).fma(r * r, 1.0));
     let is_odd = (n.bits & 1).ne(0);
     let next = Whole { bits: n.bits + 1, ..n };
-    [is_odd.select(cosine, sine).flip(n.bit_as_sign(1)), is_odd.select(sine, cosine).flip(next.bit_as_sign(1))]
+    [
+        is_odd.select(cosine, sine).flip(n.bit_as_sign(1)),
+        is_odd.select(sine, cosine).flip(next.bit_as_sign(1)),
+    ]
 }
 
 fn reduced_sincos(x: Val) -> [Val; 2] {
