@@ -3,6 +3,9 @@
 /// The alignment of a worker's arena and of its memory for local arguments.
 pub const ARENA_ALIGN: usize = 4096;
 
+/// Generated code may read and write back this many bytes on either side of the memory for local arguments.
+pub const LOCAL_SLACK: usize = 256;
+
 /// Runs the work-items in `bounds`. `arena` and `local` (the memory for local arguments) belong to the worker.
 pub type Entry =
     unsafe extern "C" fn(launch: *const Launch, arena: *mut u8, local: *mut u8, bounds: *const Bounds);
@@ -19,6 +22,8 @@ pub struct Launch {
     pub global_offset: [u64; 3],
     pub num_groups: [u64; 3],
     pub work_dim: u64,
+    /// The size of the memory for local arguments.
+    pub local_bytes: u64,
     /// The argument block.
     pub arguments: *const u8,
     /// The program's block of data: see [`crate::Module::data_layout`].

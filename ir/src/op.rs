@@ -74,7 +74,7 @@ pub enum Op {
 
     // Inside the optimiser.
     /// The position along `axis` of the work-item in its item loop, or of its `group`. It is at most `max`,
-    /// unless that is `u32::MAX`.
+    /// unless that is `u32::MAX`. Axis 3 counts the work-items of a tile.
     Coordinate {
         axis: u8,
         group: bool,
@@ -82,6 +82,12 @@ pub enum Op {
     },
     /// The address of the worker's arena, plus an offset.
     Arena(u32),
+    /// In the code for a work-item, one of the values that the code for its group hands in. Its lowest `zeros`
+    /// bits are clear.
+    Outer {
+        index: u32,
+        zeros: u8,
+    },
 
     // Wide code. The optimiser also uses `Extract`, `Any` and `All` on scalars, to speak of a whole tile.
     /// A wide constant.
@@ -175,7 +181,7 @@ impl Op {
         match self {
             Op::Const(_) | Op::Undef | Op::Lanes(_) | Op::Convert(Convert::Bitcast) => 0,
             Op::Arg { .. } | Op::Global(_) | Op::Alloca { .. } | Op::Arena(_) | Op::Coordinate { .. } => 0,
-            Op::Block(_) | Op::Break(_) => 0,
+            Op::Outer { .. } | Op::Block(_) | Op::Break(_) => 0,
             Op::Binary(Binary::Div | Binary::UDiv) | Op::Unary(Unary::Sqrt) => 10,
             Op::Atomic(..) | Op::Call(_) | Op::Host { .. } | Op::CallNative | Op::Fence => 20,
             _ => 1,

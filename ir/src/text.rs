@@ -17,9 +17,6 @@ impl Display for Access {
         write!(f, "{}.{}", lower(self.space), lower(self.mem))?;
         let flags = [(self.volatile, "volatile"), (self.masked, "masked"), (self.streaming, "streaming")];
         flags.iter().filter(|(on, _)| *on).try_for_each(|(_, name)| write!(f, ".{name}"))?;
-        if self.interleave != 0 {
-            write!(f, ".by{}", self.interleave)?;
-        }
         if self.offset != 0 { write!(f, " {:+}", self.offset) } else { Ok(()) }
     }
 }

@@ -176,9 +176,6 @@ pub struct Access {
     /// An unmasked contiguous store of 32- or 64-bit lanes that may bypass the caches. Its address is a
     /// multiple of four times the lane count.
     pub streaming: bool,
-    /// For private memory that is interleaved by lane, the bytes that one lane holds in a row; otherwise 0.
-    /// It never reaches a back end.
-    pub interleave: u8,
 }
 
 impl Access {
@@ -192,7 +189,6 @@ impl Access {
             indexed: false,
             masked: false,
             streaming: false,
-            interleave: 0,
         }
     }
 
