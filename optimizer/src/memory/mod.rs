@@ -1,0 +1,33 @@
+//! Brings memory accesses into the form that widening needs, and removes those that repeat.
+
+mod address;
+mod alias;
+mod forward;
+mod linear;
+mod pointers;
+mod private;
+mod regroup;
+
+use crate::layout::Owners;
+use crate::scalar::{Facts, Program};
+use address::Address;
+pub use alias::Place;
+use pointers::Pointers;
+use private::Frame;
+
+/// The bytes of one work-item's private variables that stay in memory.
+pub fn private_bytes(program: &Program) -> u64 {
+    program.functions().flat_map(private::variables).map(|(_, size, _)| u64::from(size)).sum()
+}
+
+pub fn lower(program: &mut Program, facts: &mut Facts, owners: Owners) {
+    let spec = facts.specialization;
+    let functions: Vec<_> = program.functions().map(|function| (function, Pointers::new(function, facts))).collect();
+    let frame = Frame::new(&functions, owners, &mut facts.arena);
+    let mut analyses = functions.into_iter().map(|(_, pointers)| pointers).collect::<Vec<_>>().into_iter().enumerate();
+    program.update(|function| {
+        let (index, pointers) = analyses.next().expect("each function was analysed");
+        let function = forward::forward(&Address::run(function, &pointers, &frame, index, spec.narrow_buffers), spec);
+        regroup::regroup(&function, spec).unwrap_or(function)
+    });
+}

@@ -1,0 +1,230 @@
+//! Finds the object that each pointer points into, and how each private variable is used.
+
+use ferrocl_ir::{ArgKind, Binary, Convert, EntityRef, Function, Inst, Label, Mem, Op, Query, Space, Type, Value};
+use rustc_hash::FxHashMap;
+
+use crate::rewrite::exits;
+use crate::scalar::Facts;
+
+/// A buffer or a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Object {
+    /// The result of this `Alloca`.
+    Private(Value),
+    /// What this operation without operands gives.
+    Shared(Op, Space),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Unreached,
+    /// A number, or a pointer from memory or from a caller.
+    Unknown,
+    Object(Object),
+    Mixed,
+}
+
+/// What is known of an integer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Info {
+    origin: Origin,
+    /// Its lowest this many bits are clear, counted up to [`ALIGNED`].
+    zeros: u8,
+}
+
+const ALIGNED: u8 = 3;
+
+impl Info {
+    const UNREACHED: Info = Info { origin: Origin::Unreached, zeros: ALIGNED };
+
+    fn join(self, other: Info) -> Info {
+        let origin = match (self.origin, other.origin) {
+            (Origin::Unreached, origin) | (origin, Origin::Unreached) => origin,
+            (a, b) if a == b => a,
+            _ => Origin::Mixed,
+        };
+        Info { origin, zeros: self.zeros.min(other.zeros) }
+    }
+}
+
+/// How a private variable is used.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    /// Its address gets where it can no longer be followed.
+    pub escapes: bool,
+    /// It needs an ordinary address: for a misaligned access, an atomic, or the host.
+    pub needs_address: bool,
+    /// The sizes of its accesses, ORed together.
+    pub sizes: u32,
+}
+
+pub struct Pointers {
+    infos: Vec<Info>,
+    pub variables: FxHashMap<Value, Usage>,
+    /// Pointers that cannot be followed must be ordinary addresses.
+    pub needs_addresses: bool,
+}
+
+impl Pointers {
+    pub fn new(function: &Function, facts: &Facts) -> Pointers {
+        let mut infos = vec![Info::UNREACHED; function.values.len()];
+        function.params().iter().for_each(|param| infos[param.index()] = opaque(function.ty(param)));
+        let mut pointers = Pointers { infos, variables: FxHashMap::default(), needs_addresses: false };
+        pointers.propagate(function, facts, function.body());
+        function.walk(function.body(), &mut |inst| pointers.note_uses(function, inst));
+        pointers
+    }
+
+    pub fn object(&self, value: Value) -> Option<Object> {
+        match self.infos[value.index()].origin {
+            Origin::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    fn propagate(&mut self, function: &Function, facts: &Facts, region: &[Inst]) {
+        for &inst in region {
+            match function.op(inst).construct() {
+                Some(label) => self.construct(function, facts, inst, label),
+                None => {
+                    for value in function.results(inst).iter().filter(|&value| function.ty(value).is_int()) {
+                        self.infos[value.index()] = self.transfer(function, facts, inst, value);
+                    }
+                }
+            }
+        }
+    }
+
+    fn construct(&mut self, function: &Function, facts: &Facts, inst: Inst, label: Label) {
+        let construct = &function.constructs[label];
+        self.merge(construct.params.iter(), function.args(inst));
+        loop {
+            construct.regions.iter().for_each(|region| self.propagate(function, facts, region));
+            if construct.params.is_empty() || !self.merge(construct.params.iter(), function.args(function.back_edge(label))) {
+                break;
+            }
+        }
+        exits(function, label).for_each(|args| _ = self.merge(function.results(inst).iter(), args));
+    }
+
+    /// Tells whether anything changed.
+    fn merge(&mut self, targets: impl Iterator<Item = Value>, args: &[Value]) -> bool {
+        targets.zip(args).fold(false, |changed, (target, arg)| {
+            let joined = self.infos[target.index()].join(self.infos[arg.index()]);
+            changed | (std::mem::replace(&mut self.infos[target.index()], joined) != joined)
+        })
+    }
+
+    fn transfer(&self, function: &Function, facts: &Facts, inst: Inst, result: Value) -> Info {
+        let (op, args) = (function.op(inst), function.args(inst));
+        let arg = |at: usize| self.infos[args[at].index()];
+        let object = |object: Object| Info { origin: Origin::Object(object), zeros: ALIGNED };
+        let is_pointer = |at: usize| matches!(arg(at).origin, Origin::Object(_) | Origin::Mixed);
+        let origin = match op {
+            Op::Undef => return Info::UNREACHED,
+            Op::Alloca { .. } => return object(Object::Private(result)),
+            Op::Select => return arg(1).join(arg(2)),
+            _ if let Some(space) = space_of(op, facts) => return object(Object::Shared(op, space)),
+            _ if !op.is_pure() => return opaque(function.ty(result)),
+            Op::Binary(Binary::Add | Binary::Sub) if is_pointer(0) && !is_pointer(1) => arg(0).origin,
+            Op::Binary(Binary::Add) if is_pointer(1) && !is_pointer(0) => arg(1).origin,
+            Op::Binary(Binary::Sub) if self.object(args[0]).is_some_and(|a| Some(a) == self.object(args[1])) => {
+                Origin::Unknown
+            }
+            _ if (0..args.len()).any(is_pointer) => Origin::Mixed,
+            _ => Origin::Unknown,
+        };
+        let zeros = match op {
+            Op::Const(bits) => bits.trailing_zeros() as u8,
+            Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor) => arg(0).zeros.min(arg(1).zeros),
+            Op::Binary(Binary::And) => arg(0).zeros.max(arg(1).zeros),
+            Op::Binary(Binary::Mul) => arg(0).zeros + arg(1).zeros,
+            Op::Binary(Binary::Shl) => arg(0).zeros + function.constant(args[1]).unwrap_or(0) as u8,
+            Op::Convert(Convert::SExt | Convert::ZExt | Convert::Truncate) if function.ty(args[0]).is_int() => arg(0).zeros,
+            _ => 0,
+        };
+        Info { origin, zeros: zeros.min(ALIGNED) }
+    }
+
+    fn note_uses(&mut self, function: &Function, inst: Inst) {
+        let (op, args) = (function.op(inst), function.args(inst));
+        match op {
+            Op::Alloca { .. } => _ = self.variables.insert(function.result(inst), Usage::default()),
+            Op::InSpace(_) => self.needs_addresses |= self.object(args[0]).is_none(),
+            Op::Break(_) | Op::Continue(_) => {}
+            Op::Compare(_) if self.object(args[0]) == self.object(args[1]) => {}
+            _ if let Some(label) = op.construct() => {
+                let params = function.constructs[label].params;
+                exits(function, label).for_each(|args| self.flow(args, function.results(inst).iter()));
+                if !params.is_empty() {
+                    self.flow(args, params.iter());
+                    self.flow(function.args(function.back_edge(label)), params.iter());
+                }
+            }
+            Op::Binary(Binary::Add | Binary::Sub) | Op::Select
+                if self.infos[function.result(inst).index()].origin != Origin::Mixed => {}
+            _ => {
+                let is_access = op.access().is_some();
+                args[usize::from(is_access)..].iter().for_each(|&arg| self.escape(arg, matches!(op, Op::Host { .. })));
+                if is_access {
+                    self.note_access(op, args[0]);
+                }
+            }
+        }
+        if op == Op::Break(Function::BODY) {
+            args.iter().for_each(|&arg| self.escape(arg, false));
+        }
+    }
+
+    fn note_access(&mut self, op: Op, address: Value) {
+        let access = op.access().expect("a memory operation");
+        let zeros = u32::from(self.infos[address.index()].zeros).min(access.offset.trailing_zeros());
+        let needs_address = matches!(op, Op::Atomic(..)) || 1 << zeros < access.bytes().min(4);
+        match self.object(address) {
+            Some(Object::Private(variable)) => {
+                let usage = self.variables.entry(variable).or_default();
+                usage.needs_address |= needs_address;
+                usage.sizes |= access.bytes() | (1 << zeros).min(access.bytes());
+            }
+            Some(Object::Shared(..)) => {}
+            None => {
+                self.needs_addresses |= access.space == Space::Generic || (access.space == Space::Private && needs_address);
+            }
+        }
+    }
+
+    fn flow(&mut self, args: &[Value], targets: impl Iterator<Item = Value>) {
+        for (&arg, target) in args.iter().zip(targets) {
+            if self.object(arg) != self.object(target) {
+                self.escape(arg, false);
+            }
+        }
+    }
+
+    fn escape(&mut self, value: Value, to_host: bool) {
+        if let Some(Object::Private(variable)) = self.object(value) {
+            self.variables.entry(variable).or_default().escapes = true;
+            self.needs_addresses |= to_host || self.infos[value.index()].zeros < 2;
+        }
+    }
+}
+
+/// A value from memory or from another function. A private pointer gets there aligned, or is an ordinary address.
+fn opaque(ty: Type) -> Info {
+    Info { origin: Origin::Unknown, zeros: if ty == Type::I64 { 2 } else { 0 } }
+}
+
+/// The address space of the object whose address an operation gives, if it gives one.
+fn space_of(op: Op, facts: &Facts) -> Option<Space> {
+    match op {
+        Op::Arena(_) | Op::LocalArg { .. } => Some(Space::Local),
+        Op::Global(global) => Some(facts.module.globals[global].space),
+        Op::Query(Query::Arguments, _) => Some(Space::Constant),
+        Op::Arg { offset, mem: Mem::I64 } => match facts.kernel.args.iter().find(|arg| arg.offset == offset)?.kind {
+            ArgKind::Pointer(space) => Some(space),
+            ArgKind::Image { .. } => Some(Space::Global),
+            _ => None,
+        },
+        _ => None,
+    }
+}
