@@ -250,6 +250,14 @@ FITS = [
         (0, m.mpf(1) / 64),
         (2, 5),
     ),
+    Fit(
+        "RSQRT",
+        "`1 / sqrt(51/64 + e) = 1 + P(e)`",
+        lambda e: 1 / m.sqrt(m.mpf(51) / 64 + e) - 1,
+        lambda e: m.sqrt(m.mpf(51) / 64 + e),
+        (-3.0001 / 64, 3.0001 / 64),
+        (5, 4),
+    ),
 ]
 
 # Constants as sums of floating-point numbers, each the rounding error of those before it.

@@ -18,14 +18,28 @@ pub struct Operand {
 
 pub(crate) type Signature = SmallVec<[Scalar; 4]>;
 
+/// What the build options allow the maths functions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MathMode {
+    /// `-cl-finite-math-only`.
+    pub is_finite: bool,
+    /// `-cl-unsafe-math-optimizations`.
+    pub is_relaxed: bool,
+}
+
 /// The functions that the library has added to one module.
 #[derive(Debug, Default)]
 pub struct Library {
+    pub(crate) mode: MathMode,
     /// By name and parameters, each function and its results.
     pub(crate) functions: FxHashMap<(&'static str, Signature), (Func, Signature)>,
 }
 
 impl Library {
+    pub fn new(mode: MathMode) -> Library {
+        Library { mode, ..Library::default() }
+    }
+
     /// Emits a call, and gives the components of its result.
     pub fn emit(
         &mut self,

@@ -4,7 +4,7 @@ use ferrocl_ir::Hint;
 
 use crate::call::Call;
 use crate::expr::{Val, Vals};
-use crate::math::{power_of_two, rsqrt};
+use crate::math::{is_extreme, length, normal_rsqrt, rescaled, square};
 use crate::table::{Body::Whole, FLOATS, Row, row};
 
 const fn geometric(
@@ -18,8 +18,8 @@ const fn geometric(
 pub(crate) const ROWS: &[Row] = &[
     geometric("cross", "T3(T3, T3); T4(T4, T4)", cross),
     geometric("dot", "T(Tn, Tn)", |call| dot(&vector(call, 0), &vector(call, 1)).into()),
-    geometric("length", "T(Tn)", |call| length(&vector(call, 0)).into()),
-    geometric("distance", "T(Tn, Tn)", |call| length(&difference(call)).into()),
+    geometric("length", "T(Tn)", |call| magnitude(&vector(call, 0)).into()),
+    geometric("distance", "T(Tn, Tn)", |call| magnitude(&difference(call)).into()),
     geometric("normalize", "Tn(Tn)", |call| normalize(&vector(call, 0))),
     geometric("fast_length", "T(Tn)", |call| square(&vector(call, 0)).sqrt().into()),
     geometric("fast_distance", "T(Tn, Tn)", |call| square(&difference(call)).sqrt().into()),
@@ -42,10 +42,6 @@ fn dot<'a>(p: &[Val<'a>], q: &[Val<'a>]) -> Val<'a> {
     p.iter().zip(q).skip(1).fold(p[0] * q[0], |sum, (x, &y)| x.fma(y, sum))
 }
 
-fn square<'a>(p: &[Val<'a>]) -> Val<'a> {
-    dot(p, p)
-}
-
 fn cross<'a>(call: &Call<'a>) -> Vals<'a> {
     let (p, q) = (vector(call, 0), vector(call, 1));
     // Fusing one product would leave the other's rounding error in `cross(p, p)`.
@@ -53,30 +49,15 @@ fn cross<'a>(call: &Call<'a>) -> Vals<'a> {
     components.into_iter().chain([p[0].constant(0)]).take(p.len()).collect()
 }
 
-/// Whether a sum of squares may have overflowed or lost bits to underflow.
-fn is_extreme(square: Val) -> Val {
-    !square.is_finite_from(square.ty.min_precise())
-}
-
-/// A power of two that brings a vector with this extreme sum of squares into range.
-fn rescaling(square: Val) -> Val {
-    let exponent = square.ty.exponent_bias() * 3 / 4;
-    square.gt(1).select(square.constant(power_of_two(-exponent)), power_of_two(exponent))
-}
-
-pub(crate) fn length<'a>(p: &[Val<'a>]) -> Val<'a> {
-    if let [x] = p {
-        return x.abs();
-    }
-    let sum = square(p);
-    sum.sqrt().or_rarely(is_extreme(sum), || square(&scaled(p, rescaling(sum))).sqrt() / rescaling(sum))
+fn magnitude<'a>(p: &[Val<'a>]) -> Val<'a> {
+    if let [x] = p { x.abs() } else { length(p, |length| length) }
 }
 
 fn normalize<'a>(p: &[Val<'a>]) -> Vals<'a> {
     let sum = square(p);
-    let usual = scaled(p, rsqrt(sum));
+    let usual = scaled(p, normal_rsqrt(sum));
     let extreme = || {
-        let p = scaled(p, rescaling(sum));
+        let (p, _) = rescaled(p);
         let has_infinity = square(&p).is_infinite();
         let direction = |&x: &Val<'a>| x.unless(has_infinity, x.is_infinite().to(x.ty).copysign(x));
         fast_normalize(&p.iter().map(direction).collect::<Vals>())
@@ -85,5 +66,5 @@ fn normalize<'a>(p: &[Val<'a>]) -> Vals<'a> {
 }
 
 fn fast_normalize<'a>(p: &[Val<'a>]) -> Vals<'a> {
-    scaled(p, rsqrt(square(p)).unless(square(p).eq(0), 1))
+    scaled(p, normal_rsqrt(square(p).at_least(p[0].ty.min_normal())))
 }

@@ -50,15 +50,8 @@ slow_functions! {
     Cosh |x, _| libm::cosh(x);
     Expm1 |x, _| libm::expm1(x);
     Fmod libm::fmod;
-    Hypot libm::hypot;
     Lgamma |x, _| libm::lgamma(x);
-    Log |x, _| libm::log(x);
-    Log10 |x, _| libm::log10(x);
     Log1p |x, _| libm::log1p(x);
-    Log2 |x, _| libm::log2(x);
-    Pow libm::pow;
-    Powr powr;
-    Rootn rootn;
     Sin |x, _| libm::sin(x);
     Sinh |x, _| libm::sinh(x);
     Tan |x, _| libm::tan(x);
@@ -72,23 +65,4 @@ impl Slow {
         let op = Op::Host { function: self as u16 + 1, pure: true };
         args[0].cx.make(Scalar::Double, |b| b.emit(op, &operands, &[ferrocl_ir::Type::F64])[0]).to(args[0].ty)
     }
-}
-
-fn powr(x: f64, y: f64) -> f64 {
-    let is_indeterminate = (y == 0.0 && (x == 0.0 || x.is_infinite())) || (x == 1.0 && y.is_infinite());
-    if x < 0.0 || x.is_nan() || y.is_nan() || is_indeterminate { f64::NAN } else { libm::pow(x.abs(), y) }
-}
-
-fn rootn(x: f64, n: f64) -> f64 {
-    let is_odd = n % 2.0 != 0.0;
-    if n == 0.0 || (x < 0.0 && !is_odd) {
-        return f64::NAN;
-    }
-    let y = n.recip();
-    let mut root = libm::pow(x.abs(), y);
-    if root.is_normal() {
-        // The power magnifies the rounding error of `1 / n`.
-        root += root * (libm::fma(-y, n, 1.0) * y * libm::log(x.abs()));
-    }
-    if is_odd { root.copysign(x) } else { root }
 }

@@ -25,7 +25,7 @@ mod table;
 mod types;
 mod work_item;
 
-pub use call::{Library, Operand};
+pub use call::{Library, MathMode, Operand};
 pub use ferrocl_ir::ImageKind;
 pub use printf::{PrintArgument, printf};
 pub use resolve::{Argument, Doubt, Resolved, resolve};

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use ferrocl_ir::{self as ir, Builder, Func, Function, Hint, Inline, PrimaryMap, Value, Values, fold};
 use smallvec::SmallVec;
 
-use crate::call::{Library, Signature};
+use crate::call::{Library, MathMode, Signature};
 use crate::types::Scalar;
 pub(crate) use arithmetic::Term;
 
@@ -29,6 +29,7 @@ impl<'a> From<Val<'a>> for Vals<'a> {
 
 /// Where instructions go.
 pub(crate) struct Context<'a> {
+    pub mode: MathMode,
     builder: RefCell<&'a mut Builder>,
     module: Option<RefCell<(&'a mut Library, &'a mut PrimaryMap<Func, Function>)>>,
 }
@@ -48,7 +49,7 @@ fn ir_types(types: &[Scalar]) -> Vec<ir::Type> {
 impl<'a> Context<'a> {
     /// A context that emits shared functions in line.
     pub fn new(builder: &'a mut Builder) -> Self {
-        Context { builder: RefCell::new(builder), module: None }
+        Context { mode: MathMode::default(), builder: RefCell::new(builder), module: None }
     }
 
     pub fn with_module(
@@ -56,7 +57,11 @@ impl<'a> Context<'a> {
         library: &'a mut Library,
         functions: &'a mut PrimaryMap<Func, Function>,
     ) -> Self {
-        Context { builder: RefCell::new(builder), module: Some(RefCell::new((library, functions))) }
+        Context {
+            mode: library.mode,
+            builder: RefCell::new(builder),
+            module: Some(RefCell::new((library, functions))),
+        }
     }
 
     /// Lends the builder. `emit` must not compute with a [`Val`].

@@ -7,7 +7,7 @@ use ferrocl_ir::{Hint, Inline, Space};
 use super::format::{self, ABSENT, Field, Kind};
 use crate::call::Address;
 use crate::expr::{Val, Vals};
-use crate::math::rough_power;
+use crate::math::native_powr;
 use crate::types::Scalar::{self, *};
 
 /// An encoded format.
@@ -160,9 +160,9 @@ impl<'a> Layout<'a> {
 }
 
 fn from_srgb(x: Val) -> Val {
-    x.le(0.04045).select(x * (1.0 / 12.92), rough_power((x + 0.055) / 1.055, 2.4))
+    x.le(0.04045).select(x * (1.0 / 12.92), native_powr((x + 0.055) / 1.055, x.constant(2.4)))
 }
 
 fn to_srgb(x: Val) -> Val {
-    x.lt(0.003_130_8).select(x * 12.92, rough_power(x, 1.0 / 2.4).fma(1.055, -0.055))
+    x.lt(0.003_130_8).select(x * 12.92, native_powr(x, x.constant(1.0 / 2.4)).fma(1.055, -0.055))
 }

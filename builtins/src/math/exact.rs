@@ -15,11 +15,12 @@ pub(crate) fn fmin<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
 
 /// `choose` yields its second operand if either is NaN, so that is all it takes with a constant.
 fn ignoring_nan<'a>(x: Val<'a>, y: Val<'a>, choose: fn(Val<'a>, Val<'a>) -> Val<'a>) -> Val<'a> {
-    if !x.ty.is_float() {
-        return choose(x, y);
-    }
-    let (x, y) = if x.known().is_some() { (y, x) } else { (x, y) };
-    choose(x, y).unless(y.is_nan(), x)
+    let (x, y) = constant_last(x, y);
+    if x.ty.is_float() && !x.cx.mode.is_finite { choose(x, y).unless(y.is_nan(), x) } else { choose(x, y) }
+}
+
+pub(crate) fn constant_last<'a>(x: Val<'a>, y: Val<'a>) -> (Val<'a>, Val<'a>) {
+    if x.known().is_some() { (y, x) } else { (x, y) }
 }
 
 /// The greatest number below 1.

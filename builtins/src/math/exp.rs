@@ -1,9 +1,10 @@
 //! Exponentials and the hyperbolic functions: `x = n ln 2 + r`, so `e^x = 2^n e^r` with `r` small.
 
 use super::coefficients::*;
-use super::{Table, Whole, from_exponent_field, subtract_multiple};
+use super::{Table, Whole, from_exponent_field, polynomial, subtract_multiple};
 use crate::expr::Val;
 use crate::host::Slow;
+use crate::types::Scalar;
 use std::f64::consts::{LOG2_10, LOG2_E};
 
 /// Powers of two beyond this, either way, overflow or round to zero.
@@ -24,6 +25,9 @@ pub(super) fn scaled_series<'a>(n: Whole<'a>, r: Val<'a>, series: &Table) -> Val
 
 /// `base^x`, given `log2(base)` and the parts of its reciprocal (none for base 2).
 fn exponential<'a>(x: Val<'a>, log2_base: f64, step: Option<&Table>, series: &Table) -> Val<'a> {
+    if x.cx.mode.is_relaxed && x.ty == Scalar::Float {
+        return native(x, log2_base);
+    }
     let limit = exponent_limit(x) / log2_base;
     let x = x.at_least(-limit).at_most(limit);
     let n = exponent(x, log2_base);
@@ -41,6 +45,18 @@ pub(super) fn exp2(x: Val) -> Val {
 
 pub(super) fn exp10(x: Val) -> Val {
     exponential(x, LOG2_10, Some(&LOG10_2_PARTS), &EXP10)
+}
+
+/// `2^(x * factor)`. For `float` it scales in one step, so results below `2^-125.5` are zero.
+pub(super) fn native(x: Val, factor: f64) -> Val {
+    if x.ty == Scalar::Double {
+        return exp2(x * factor);
+    }
+    let x = x.at_least(-126.0 / factor).at_most(129.0 / factor);
+    // With half the scale and twice the series, the largest floats are in reach.
+    let n = Whole::nearest(x, factor, x.ty.exponent_bias() - 1);
+    let doubled: Vec<f64> = [1.0].iter().chain(EXP2.of(x)).map(|term| 2.0 * term).collect();
+    polynomial(x.fma(factor, -n.value), &doubled) * from_exponent_field(n.bits, x.ty)
 }
 
 /// `n`, biased as an exponent field, and `r`.

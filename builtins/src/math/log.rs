@@ -8,30 +8,38 @@ use crate::host::Slow;
 use crate::types::Scalar;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
 
-pub(super) struct Split<'a> {
-    /// `e`, as a floating-point value.
-    pub exponent: Val<'a>,
-    /// `e`, in the low bits of an integer.
-    exponent_bits: Val<'a>,
-    /// `f`.
-    pub fraction: Val<'a>,
+/// The bits of `x`, shifted so that the exponent field is `e`.
+fn centred(x: Val) -> Val {
+    x.bits() - x.constant(FRAC_1_SQRT_2).bits()
 }
 
-/// Splits a positive normal number.
-pub(super) fn split(x: Val) -> Split {
+/// `e` and `f` of a positive normal number.
+pub(super) fn split(x: Val) -> [Val; 2] {
     let (ty, width) = (x.ty, x.ty.mantissa_bits());
-    let least = x.constant(FRAC_1_SQRT_2).bits();
-    let offset = x.bits() - least;
-    let fraction = ((offset & ((1i64 << width) - 1)) + least).cast(ty) - 1.0;
+    let fraction = (x.bits() - (centred(x) & (-1i64 << width))).cast(ty) - 1.0;
     if ty == Scalar::Float {
-        let exponent_bits = offset.cast(Scalar::Int) >> width;
-        return Split { exponent: exponent_bits.to(ty), exponent_bits, fraction };
+        return [(centred(x).cast(Scalar::Int) >> width).to(ty), fraction];
     }
     // AVX2 can neither shift nor convert a signed 64-bit lane. Flipping the sign bit of the
     // 12-bit field adds 2048, and a large enough number has that field as its last digits.
-    let exponent_bits = offset >> width;
     let holder = x.constant(power_of_two(width as i32) + 2048.0);
-    Split { exponent: (exponent_bits ^ holder.bits()).cast(ty) - holder, exponent_bits, fraction }
+    [((centred(x) >> width) ^ holder.bits()).cast(ty) - holder, fraction]
+}
+
+/// As [`split`], for denormals too. Both parts are finite whatever `x` is.
+pub(super) fn split_denormal(x: Val) -> [Val; 2] {
+    let (is_denormal, width) = (x.lt(x.ty.min_normal()), x.ty.mantissa_bits() as i32);
+    let [exponent, fraction] = split(x.unless(is_denormal, x * power_of_two(width)));
+    [exponent.unless(is_denormal, exponent - width), fraction]
+}
+
+/// As [`split`], for any number. Where the logarithm is infinite or NaN, so is `e`.
+fn split_any(x: Val) -> [Val; 2] {
+    x.cx.rarely(!x.is_finite_from(x.ty.min_normal()), split(x), || {
+        let [exponent, fraction] = split_denormal(x);
+        let exponent = x.lt(f64::INFINITY).select(exponent, x);
+        [exponent.unless(x.eq(0), f64::NEG_INFINITY).unless(x.lt(0), f64::NAN), fraction]
+    })
 }
 
 /// `ln(1 + f)`.
@@ -44,29 +52,19 @@ fn series(f: Val) -> Val {
     s.fma((s * s).fma(LOG_RATIO.at(s * s), -f), f)
 }
 
-/// The logarithm of a positive normal number.
-pub(super) fn normal_log(x: Val) -> Val {
-    let parts = split(x);
-    parts.exponent.fma(LN_2, series(parts.fraction))
-}
-
-fn is_usual(x: Val) -> Val {
-    x.is_finite_from(x.ty.min_normal())
-}
-
 pub(super) fn log(x: Val) -> Val {
-    normal_log(x).or_host(is_usual(x), Slow::Log, &[x])
+    let [exponent, fraction] = split_any(x);
+    exponent.fma(LN_2, series(fraction))
 }
 
 pub(super) fn log2(x: Val) -> Val {
-    let parts = split(x);
-    series(parts.fraction).fma(LOG2_E, parts.exponent).or_host(is_usual(x), Slow::Log2, &[x])
+    let [exponent, fraction] = split_any(x);
+    series(fraction).fma(LOG2_E, exponent)
 }
 
 pub(super) fn log10(x: Val) -> Val {
-    let parts = split(x);
-    let sum = series(parts.fraction).fma(LOG10_E, parts.exponent * LOG10_2);
-    sum.or_host(is_usual(x), Slow::Log10, &[x])
+    let [exponent, fraction] = split_any(x);
+    series(fraction).fma(LOG10_E, exponent * LOG10_2)
 }
 
 /// Below this, neither a number's square nor its reciprocal leaves the normal range.
@@ -76,10 +74,9 @@ fn moderate_limit(x: Val) -> f64 {
 
 /// `ln(1 + x)`. The rounded sum only chooses `e`: `f` comes from `x` itself, and loses nothing.
 fn moderate_log1p(x: Val) -> Val {
-    let parts = split(x + 1.0);
-    let field = parts.exponent_bits.constant(x.ty.exponent_bias()) - parts.exponent_bits;
+    let field = x.bits().constant(x.ty.exponent_bias()) - (centred(x + 1.0) >> x.ty.mantissa_bits());
     let scale = from_exponent_field(field, x.ty);
-    parts.exponent.fma(LN_2, series(x.fma(scale, scale - 1.0)))
+    split(x + 1.0)[0].fma(LN_2, series(x.fma(scale, scale - 1.0)))
 }
 
 pub(super) fn log1p(x: Val) -> Val {

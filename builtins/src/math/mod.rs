@@ -2,7 +2,7 @@
 //!
 //! Work-items fill SIMD lanes, so the usual path of each function has no branch and no table:
 //! it reduces the argument, evaluates a minimax polynomial, and rebuilds the result with bit
-//! operations. Arguments outside that path's range take one rarely-run branch to the host.
+//! operations. Arguments outside that path's range take one rarely-run branch, in some functions to the host.
 
 mod coefficients;
 mod exact;
@@ -10,15 +10,19 @@ mod exp;
 mod inverse_trig;
 mod log;
 mod power;
+mod root;
 mod special;
 mod trig;
+
+use std::f64::consts::{LOG2_10, LOG2_E};
 
 use crate::expr::Val;
 use crate::host::Slow;
 use crate::table::{Body::*, FLOATS, Row, row};
 use crate::types::Scalar;
-pub(crate) use exact::{fmax, fmin};
-pub(crate) use power::{rough_power, rsqrt};
+pub(crate) use exact::{constant_last, fmax, fmin};
+pub(crate) use power::native_powr;
+pub(crate) use root::{is_extreme, length, normal_rsqrt, rescaled, square};
 
 const fn unary(names: &'static str, body: fn(Val) -> Val) -> Row {
     row(names, FLOATS, "Tn(Tn)", Unary(body))
@@ -29,9 +33,12 @@ const fn binary(names: &'static str, body: for<'a> fn(Val<'a>, Val<'a>) -> Val<'
 }
 
 pub(crate) const ROWS: &[Row] = &[
-    unary("{|native_|half_}exp", exp::exp).shared(),
-    unary("{|native_|half_}exp2", exp::exp2).shared(),
-    unary("{|native_|half_}exp10", exp::exp10).shared(),
+    unary("{|half_}exp", exp::exp).shared(),
+    unary("native_exp", |x| exp::native(x, LOG2_E)).shared(),
+    unary("{|half_}exp2", exp::exp2).shared(),
+    unary("native_exp2", |x| exp::native(x, 1.0)).shared(),
+    unary("{|half_}exp10", exp::exp10).shared(),
+    unary("native_exp10", |x| exp::native(x, LOG2_10)).shared(),
     unary("expm1", exp::expm1).shared(),
     unary("sinh", exp::sinh).shared(),
     unary("cosh", exp::cosh).shared(),
@@ -44,16 +51,17 @@ pub(crate) const ROWS: &[Row] = &[
     unary("acosh", log::acosh).shared(),
     unary("atanh", log::atanh).shared(),
     binary("pow", power::pow),
-    binary("{|native_|half_}powr", power::powr).shared(),
+    binary("{|half_}powr", power::powr).shared(),
+    binary("native_powr", power::native_powr).shared(),
     row("pown", FLOATS, "Tn(Tn, intn)", Binary(power::pown)),
     row("rootn", FLOATS, "Tn(Tn, intn)", Binary(power::rootn)).shared(),
     unary("{|native_|half_}sqrt", |x| x.sqrt()),
-    unary("rsqrt", rsqrt),
-    unary("{native|half}_rsqrt", power::native_rsqrt),
+    unary("{|half_}rsqrt", root::rsqrt).shared(),
+    unary("native_rsqrt", root::native_rsqrt),
     unary("{native|half}_recip", |x| x.recip()),
     binary("{native|half}_divide", |x, y| x / y),
-    unary("cbrt", power::cbrt).shared(),
-    binary("hypot", power::hypot).shared(),
+    unary("cbrt", root::cbrt).shared(),
+    binary("hypot", root::hypot).shared(),
     unary("{|native_|half_}sin", trig::sin).shared(),
     unary("{|native_|half_}cos", trig::cos).shared(),
     unary("{|native_|half_}tan", trig::tan).shared(),
@@ -73,7 +81,7 @@ pub(crate) const ROWS: &[Row] = &[
     unary("erfc", special::erfc).shared(),
     unary("lgamma", special::lgamma).shared(),
     row("lgamma_r", FLOATS, "Tn(Tn, intn*)", UnaryPair(special::lgamma_r)).shared(),
-    unary("tgamma", |x| Slow::Tgamma.call(&[x])),
+    unary("tgamma", special::tgamma).shared(),
     unary("fabs", |x| x.abs()),
     unary("ceil", |x| x.ceil()),
     unary("floor", |x| x.floor()),
@@ -178,7 +186,7 @@ fn from_exponent_field(field: Val, ty: Scalar) -> Val {
     (field << ty.mantissa_bits()).cast(ty)
 }
 
-pub(crate) fn power_of_two(exponent: i32) -> f64 {
+fn power_of_two(exponent: i32) -> f64 {
     libm::ldexp(1.0, exponent)
 }
 
@@ -223,9 +231,13 @@ impl<'a> Val<'a> {
         if self.ty == Scalar::Double { double } else { float }
     }
 
-    /// Whether this is a finite number no less than `least`.
+    /// Whether this is a finite number no less than `least`, which is positive.
     pub(crate) fn is_finite_from(self, least: f64) -> Val<'a> {
-        self.ge(least) & self.lt(f64::INFINITY)
+        // Such numbers have consecutive bits. Moved to the bottom of the signed range, they take one comparison.
+        let shift = self.bits().constant(self.ty.sign_bit()) - self.constant(least).bits();
+        let [own, last] =
+            [self, self.constant(self.ty.max_finite())].map(|x| (x.bits() + shift).cast(x.ty.signed()));
+        own.le(last)
     }
 
     /// This value where `usual` holds, and the host's answer elsewhere.
