@@ -57,8 +57,8 @@ impl<'a> Map<'a> {
         values.iter().zip(copies).for_each(|(value, &copy)| self.set(value, copy));
     }
 
-    pub fn label(&self, label: Label) -> Label {
-        self.labels[label.index()].0
+    pub fn target(&self, label: Label) -> (Label, ValueRange) {
+        self.labels[label.index()]
     }
 
     pub fn set_label(&mut self, label: Label, copy: Label, results: ValueRange) {
@@ -132,7 +132,7 @@ pub trait Rewrite<'a> {
             },
             Op::Loop(label) => self.copy_loop(inst, label),
             Op::Break(label) => {
-                let (copy, results) = map.labels[label.index()];
+                let (copy, results) = map.target(label);
                 let args = if label == Function::BODY { map.all(args) } else { self.send(label, results, args) };
                 self.parts().0.brk(copy, &args);
             }
