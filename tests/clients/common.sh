@@ -5,15 +5,8 @@ HERE=$(cd "$(dirname "$0")" && pwd)
 MODE=${1:-quick}
 [[ $MODE =~ ^(quick|full)$ ]] || { echo "usage: $NAME.sh [quick|full]" >&2; exit 2; }
 [ "$MODE" = quick ] && LIMIT=${LIMIT:-600} || LIMIT=${LIMIT:-14400} # seconds, per command
-mkdir -p "${CLIENTS:=$HERE/../../target/clients}"
-CLIENTS=$(cd "$CLIENTS" && pwd)
-PY=$CLIENTS/venv/bin/python
-RUN=$(mktemp -d "$CLIENTS/$NAME.run.XXXX")
-LOG=$CLIENTS/$NAME.log
-: >"$LOG"
+. "$HERE/install.sh"
 : >"$RUN/results"
-cd "$RUN"
-export PYOPENCL_CTX=0:0 PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1 DEBIAN_FRONTEND=noninteractive
 
 # Prints the closing line on every way out. Passing nothing is a failure.
 finish() {
@@ -28,17 +21,6 @@ finish() {
     [ "${n[0]}" -gt 0 ] && [ "${n[1]}" = 0 ] && exit 0 || exit 1
 }
 trap finish EXIT
-
-need_apt() {
-    dpkg -s "$@" >/dev/null 2>&1 && return
-    { apt-get -qq update && apt-get -qq install -y --no-install-recommends "$@"; } >>"$LOG" 2>&1
-}
-
-need_pip() {
-    [ -x "$PY" ] || python3 -m venv "$CLIENTS/venv"
-    "$PY" -m pip -q install pyopencl==2026.1.5 numpy==2.4.6 scipy==1.17.1 mako \
-        pytest pytest-xdist pytest-timeout "$@" >>"$LOG" 2>&1
-}
 
 # Ends the installing: from here on the clock runs and every kernel cache is empty.
 # Set CACHE to a directory to keep the caches between runs instead.

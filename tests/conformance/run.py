@@ -81,7 +81,8 @@ def execute(test: Test, log: Path, options: argparse.Namespace) -> str:
             print(f"killed by {signal.Signals(-status).name}", file=out)
         if status != 0 or not report.exists():
             return "failed"
-        return OUTCOMES[json.loads(report.read_text())["results"][test.name]]
+        verdict: str = json.loads(report.read_text())["results"][test.name]
+        return OUTCOMES[verdict]
 
 
 def run(test: Test, options: argparse.Namespace) -> str:

@@ -121,7 +121,9 @@ impl Generator {
 
     fn finish(mut self) -> Program {
         self.arguments();
+        let tiles = std::mem::take(&mut self.tiles);
         let mut body = self.prologue();
+        self.tiles = tiles;
         for tile in self.tiles.clone() {
             body.extend(self.fill(tile));
         }
