@@ -1,6 +1,7 @@
 //! What a benchmark is, and the list of them all.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -9,9 +10,12 @@ use serde::{Deserialize, Serialize};
 use crate::case::Case;
 use crate::{kernels, overheads, programs};
 
-/// Warm runs go on until both are reached.
+/// Warm runs go on until both are reached. The time is enough for a driver to find a kernel hot.
 const LEAST_RUNS: usize = 5;
-const LEAST_TIME: Duration = Duration::from_millis(150);
+const LEAST_TIME: Duration = Duration::from_millis(400);
+
+/// Whether the number of runs alone is enough.
+pub static QUICK: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Group {
@@ -79,7 +83,7 @@ pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
 /// The least milliseconds that `work` takes when it is repeated.
 pub fn best_time(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     let (start, mut runs, mut best) = (Instant::now(), 0, f64::INFINITY);
-    while runs < LEAST_RUNS || start.elapsed() < LEAST_TIME {
+    while runs < LEAST_RUNS || (start.elapsed() < LEAST_TIME && !QUICK.load(Ordering::Relaxed)) {
         best = best.min(timed(&mut work)?.1);
         runs += 1;
     }

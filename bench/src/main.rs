@@ -12,6 +12,7 @@ mod worker;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
@@ -50,6 +51,9 @@ struct Cli {
     /// Measure everything this many times, and keep the best
     #[arg(long, default_value_t = 1)]
     rounds: u32,
+    /// Time only a few warm runs of each kernel: for checking results, and for rough figures
+    #[arg(long)]
+    quick: bool,
     #[arg(long, hide = true)]
     serve: Option<PathBuf>,
 }
@@ -99,6 +103,7 @@ fn peers(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
 fn main() -> Result<ExitCode> {
     let cli = Cli::parse();
     if let Some(library) = &cli.serve {
+        benchmark::QUICK.store(cli.quick, Ordering::Relaxed);
         worker::serve(library)?;
         return Ok(ExitCode::SUCCESS);
     }

@@ -52,7 +52,7 @@ impl Process {
     fn start(library: &Path) -> Result<Self> {
         let cache = TempDir::new()?;
         let mut command = Command::new(env::current_exe()?);
-        command.arg("--serve").arg(library).env("XDG_CACHE_HOME", cache.path());
+        command.args(env::args_os().skip(1)).arg("--serve").arg(library).env("XDG_CACHE_HOME", cache.path());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let answers = BufReader::new(child.stdout.take().context("no pipe")?);
         Ok(Self { child, answers, _cache: cache })

@@ -81,15 +81,14 @@ def execute(test: Test, log: Path, options: argparse.Namespace) -> str:
             print(f"killed by {signal.Signals(-status).name}", file=out)
         if status != 0 or not report.exists():
             return "failed"
-        verdict: str = json.loads(report.read_text())["results"][test.name]
-        return OUTCOMES[verdict]
+        return OUTCOMES[json.loads(report.read_text())["results"][test.name]]
 
 
 def run(test: Test, options: argparse.Namespace) -> str:
     log = options.logs / test.folder / f"{test.name}.log"
     record = log.with_suffix(".outcome")
-    if options.resume and record.exists() and (kept := record.read_text()) in ("passed", "skipped"):
-        return kept
+    if options.resume and record.exists() and record.read_text() in ("passed", "skipped"):
+        return record.read_text()
     log.parent.mkdir(parents=True, exist_ok=True)
     start = time.monotonic()
     outcome = execute(test, log, options)
