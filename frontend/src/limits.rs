@@ -22,3 +22,5 @@ pub const CALL_DEPTH: u32 = 1024;
 pub const ERRORS: u32 = 20;
 /// Warnings past this many are counted and not shown.
 pub const WARNINGS: u32 = 200;
+/// The values that designators such as `[0 ... 9]` make in one initialiser.
+pub const REPEATED_VALUES: usize = 1 << 20;

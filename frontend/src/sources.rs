@@ -175,6 +175,13 @@ impl Sources {
         Position { file, name, line, column: offset - range.start + 1, range }
     }
 
+    /// The place just past a token, if it is spelled so where it stands; otherwise its own.
+    pub fn after(&self, span: Span, spelling: &str) -> Span {
+        let file = &self.files[self.file_index(span.offset)];
+        let is_there = file.text.clean.as_bytes()[(span.offset - file.start) as usize..].starts_with(spelling.as_bytes());
+        Span { offset: span.offset + if is_there { spelling.len() as u32 } else { 0 }, ..span }
+    }
+
     /// Gives a number, and perhaps a file name, to the line after the one that holds `offset`.
     pub fn renumber(&mut self, offset: u32, number: u32, name: Option<&str>) {
         let name = name.map_or_else(|| self.position(offset).name.clone(), Arc::from);
