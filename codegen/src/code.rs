@@ -5,10 +5,14 @@ use std::ops::Range;
 use ferrocl_ir::Loc;
 use serde::{Deserialize, Serialize};
 
+use crate::cranelift::Helper;
+
 /// The machine code of a unit. It is valid for the build of Ferrocl that made it, in any process.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Code {
     pub(crate) bytes: Vec<u8>,
+    /// Where the address of a helper goes, which differs from process to process.
+    pub(crate) imports: Vec<(u32, Helper)>,
     /// The unit's functions, in order.
     pub symbols: Vec<Symbol>,
     /// Each offset at which the source position changes, in ascending order.
@@ -28,7 +32,18 @@ pub struct Symbol {
 impl Code {
     /// The bytes to map, at the start of a page, in this process. The entry point is the first.
     pub fn image(&self) -> Vec<u8> {
-        self.bytes.clone()
+        let mut image = self.bytes.clone();
+        for &(offset, helper) in &self.imports {
+            image[offset as usize..][..8].copy_from_slice(&helper.address().to_le_bytes());
+        }
+        image
+    }
+
+    /// Notes the source position of the code from an offset on.
+    pub(crate) fn locate(&mut self, offset: u32, loc: Loc) {
+        if self.locations.last().is_none_or(|&(_, last)| last != loc) {
+            self.locations.push((offset, loc));
+        }
     }
 
     /// The most stack that the code takes, without the host functions that it calls.

@@ -1,7 +1,13 @@
 //! Ferrocl's machine code back ends: a [`Unit`] of wide code in, position-independent [`Code`] out.
+//!
+//! Two stages are shared: `expand` rewrites what the target lacks, and `cfg` flattens the tree of constructs.
+//! Then `x86` selects AVX2 or AVX-512 instructions, or `cranelift` hands the blocks to Cranelift.
 #![forbid(unsafe_code)]
 
+mod cfg;
 mod code;
+mod cranelift;
+mod expand;
 mod target;
 
 use ferrocl_ir::{Target, Unit};
@@ -14,12 +20,20 @@ pub use target::{BackendError, host_target, named_target};
 #[error("cannot generate machine code: {0}")]
 pub struct Error(String);
 
+impl Error {
+    fn new(reason: impl std::fmt::Debug) -> Error {
+        Error(format!("{reason:?}"))
+    }
+}
+
 /// Compiles a unit whose wide values have `target.lanes()` lanes.
-pub fn compile(_unit: &Unit, _target: Target) -> Result<Code, Error> {
-    Err(Error("no back end".into()))
+pub fn compile(unit: &Unit, target: Target) -> Result<Code, Error> {
+    cranelift::compile(unit, target, None)
 }
 
 /// The code that [`compile`] gives, as text for people.
-pub fn assembly(_unit: &Unit, _target: Target) -> Result<String, Error> {
-    Err(Error("no back end".into()))
+pub fn assembly(unit: &Unit, target: Target) -> Result<String, Error> {
+    let mut text = String::new();
+    cranelift::compile(unit, target, Some(&mut text))?;
+    Ok(text)
 }
