@@ -16,7 +16,7 @@ use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
-use ferrocl_ir::{EntityRef, Inst, Loc, Target, Unit};
+use ferrocl_ir::{Inst, Target, Unit};
 
 use crate::cfg::Cfg;
 use crate::expand::expand;
@@ -54,9 +54,8 @@ pub fn compile(unit: &Unit, target: Target, mut listing: Option<&mut String>) ->
             }
         }
         code.locate(start, function.loc);
-        for span in buffer.get_srclocs_sorted() {
-            let inst = function.insts.get(Inst::new(span.loc.bits() as usize));
-            code.locate(start + span.start, inst.map_or(Loc::default(), |inst| inst.loc));
+        for span in buffer.get_srclocs_sorted().iter().filter(|span| !span.loc.is_default()) {
+            code.locate(start + span.start, function.insts[Inst::from_u32(span.loc.bits())].loc);
         }
         code.symbols.push(Symbol {
             name: function.name.clone(),
