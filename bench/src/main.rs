@@ -91,8 +91,10 @@ fn peers(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let mut found = Vec::new();
     for peer in fs_err::read_dir(folder)? {
         let peer = peer?;
-        if let Some(icd) = peer.path().join("etc/OpenCL/vendors").read_dir().into_iter().flatten().next() {
-            let library = fs_err::read_to_string(icd?.path())?.trim().into();
+        let files = peer.path().join("etc/OpenCL/vendors").read_dir().into_iter().flatten().flatten();
+        if let Some(icd) = files.map(|file| file.path()).find(|path| path.extension() == Some("icd".as_ref()))
+        {
+            let library = fs_err::read_to_string(icd)?.trim().into();
             found.push((peer.file_name().to_string_lossy().into(), library));
         }
     }

@@ -85,7 +85,7 @@ def execute(test: Test, log: Path, options: argparse.Namespace) -> str:
 
 
 def run(test: Test, options: argparse.Namespace) -> str:
-    log = options.logs / test.folder / f"{test.name}.log"
+    log: Path = options.logs / test.folder / f"{test.name}.log"
     record = log.with_suffix(".outcome")
     if options.resume and record.exists() and record.read_text() in ("passed", "skipped"):
         return record.read_text()
