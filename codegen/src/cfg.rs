@@ -96,6 +96,12 @@ impl<'a> Cfg<'a> {
         }
     }
 
+    /// The loops with no other inside, in order.
+    pub fn innermost_loops(&self) -> impl Iterator<Item = &RangeInclusive<usize>> {
+        let is_innermost = |at: usize| at == 0 || self.loops[at - 1].start() < self.loops[at].start();
+        (0..self.loops.len()).filter(move |&at| is_innermost(at)).map(|at| &self.loops[at])
+    }
+
     /// The order of the blocks in memory. Cold ones come last, and each loop is turned until it ends with an
     /// exit test, so that an iteration takes one branch.
     pub fn layout(&self) -> Vec<usize> {

@@ -9,8 +9,9 @@ mod code;
 mod cranelift;
 mod expand;
 mod target;
+mod x86;
 
-use ferrocl_ir::{Target, Unit};
+use ferrocl_ir::{Isa, Target, Unit};
 
 pub use code::{Code, Symbol};
 pub use target::{BackendError, host_target, named_target};
@@ -28,11 +29,17 @@ impl Error {
 
 /// Compiles a unit whose wide values have `target.lanes()` lanes.
 pub fn compile(unit: &Unit, target: Target) -> Result<Code, Error> {
-    cranelift::compile(unit, target, None)
+    match target.isa {
+        Isa::Cranelift => cranelift::compile(unit, target, None),
+        Isa::Avx2 | Isa::Avx512 => x86::compile(unit, target),
+    }
 }
 
 /// The code that [`compile`] gives, as text for people.
 pub fn assembly(unit: &Unit, target: Target) -> Result<String, Error> {
+    if target.isa != Isa::Cranelift {
+        return x86::listing(&x86::compile(unit, target)?).map_err(Error::new);
+    }
     let mut text = String::new();
     cranelift::compile(unit, target, Some(&mut text))?;
     Ok(text)

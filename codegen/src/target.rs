@@ -11,9 +11,9 @@ pub enum BackendError {
     Unsupported(String),
 }
 
-/// The default target for this CPU.
+/// The default target for this CPU. AVX-512 must be asked for by name.
 pub fn host_target() -> Target {
-    for_host(Isa::Cranelift)
+    for_host(if host::runs(Isa::Avx2) { Isa::Avx2 } else { Isa::Cranelift })
 }
 
 /// This CPU with the back end of a name: `avx2`, `avx512` or `cranelift`.

@@ -39,7 +39,10 @@ pub fn random_access(case: &mut Case, value: &mut dyn FnMut(&mut Case, Type) -> 
         _ => (case.rng.u64(..lanes as u64) * size).wrapping_add_signed(bias.into()),
     };
     let places: Vec<u64> = on.iter().map(place).take(if scattered { lanes } else { 1 }).collect();
-    let index = case.input_of(Type::I32.with_wide(scattered), &places);
+    let index = match scattered && case.rng.u8(..3) == 0 {
+        true => case.lanes(Type::I32, &places),
+        false => case.input_of(Type::I32.with_wide(scattered), &places),
+    };
     let base = case.b.add(case.base, start - bias - access.offset);
     let (base, index) = match form {
         Form::WideIndex => (base, Some(index)),

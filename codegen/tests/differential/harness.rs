@@ -20,7 +20,7 @@ pub const MEMORY_BYTES: usize = 1 << 16;
 pub fn targets() -> Vec<Target> {
     let portable = named_target("cranelift").unwrap();
     let mut targets = vec![portable, Target { features: 0, ..portable }];
-    if false {
+    if cfg!(target_arch = "x86_64") {
         for isa in [Isa::Avx2, Isa::Avx512] {
             targets.extend([false, true].map(|fast_gather| Target { isa, fast_gather, ..portable }));
         }
