@@ -148,13 +148,11 @@ impl<'a> Layout<'a> {
     fn quantize(self, value: Val<'a>, is_alpha: Val<'a>) -> Val<'a> {
         let float = || value.bits().unless(self.channel_bits().eq(16), value.to(Half).bits().to(UInt));
         choose(self.is(Kind::Float), float, || {
-            let signed = value.max(-1).unless(value.is_nan(), 0);
-            let fraction = self.is_signed().select(signed, value.max(0)).min(1);
             let is_srgb = self.get(format::IS_SRGB).ne(0) & !is_alpha;
-            (choose(is_srgb, || to_srgb(fraction), || fraction) * self.channel_limit().to(Float))
-                .rint()
-                .to(Int)
-                .bits()
+            let limit = self.channel_limit().to(Float);
+            let scaled = choose(is_srgb, || to_srgb(value), || value) * limit;
+            let signed = scaled.max(-limit - 1).unless(value.is_nan(), 0);
+            self.is_signed().select(signed, scaled.max(0)).min(limit).rint().to(Int).bits()
         })
     }
 }

@@ -33,8 +33,8 @@ fn channels_convert_and_saturate() {
     let color = [-2.0, f32::NAN, 7.0, 1.0];
     round_trip((CL_RGBA, CL_UNORM_INT8), color, &[0u8, 0, 255, 255], [0.0, 0.0, 1.0, 1.0]);
     round_trip((CL_RGBA, CL_UNORM_INT16), color, &[0u16, 0, 65535, 65535], [0.0, 0.0, 1.0, 1.0]);
-    round_trip((CL_RGBA, CL_SNORM_INT8), color, &[-127i8, 0, 127, 127], [-1.0, 0.0, 1.0, 1.0]);
-    round_trip((CL_RGBA, CL_SNORM_INT16), color, &[-32767i16, 0, 32767, 32767], [-1.0, 0.0, 1.0, 1.0]);
+    round_trip((CL_RGBA, CL_SNORM_INT8), color, &[-128i8, 0, 127, 127], [-1.0, 0.0, 1.0, 1.0]);
+    round_trip((CL_RGBA, CL_SNORM_INT16), color, &[-32768i16, 0, 32767, 32767], [-1.0, 0.0, 1.0, 1.0]);
     round_trip(
         (CL_RG, CL_HALF_FLOAT),
         [0.5f32, 1e6, 3.0, 4.0],
