@@ -4,7 +4,7 @@
 pub const ARENA_ALIGN: usize = 4096;
 
 /// Generated code may read and write back this many bytes on either side of the memory for local arguments.
-pub const LOCAL_SLACK: usize = 256;
+pub const LOCAL_SLACK: usize = 4096;
 
 /// Runs the work-items in `bounds`. `arena` and `local` (the memory for local arguments) belong to the worker.
 pub type Entry =

@@ -26,13 +26,6 @@ impl Layout {
         Layout::Merged { extent: [0, 1, 2].map(|axis| Some(spec.global_size[axis]? / size[axis] * size[axis])) }
     }
 
-    pub fn extent(self) -> [Option<u32>; 3] {
-        match self {
-            Layout::Merged { extent } => extent,
-            Layout::Grouped { size } => size.map(Some),
-        }
-    }
-
     pub fn group_items(self) -> u32 {
         match self {
             Layout::Merged { .. } => 1,
@@ -51,6 +44,16 @@ pub enum Owners {
 }
 
 impl Owners {
+    /// The owners in a kernel without barriers. The more each one keeps in memory, the fewer fit the cache.
+    pub fn for_tiles(lanes: u32, private_bytes: u64) -> Owners {
+        Owners::Tile(match private_bytes {
+            _ if lanes == 1 => 1,
+            0 => 8 * lanes,
+            1..=256 => 2 * lanes,
+            _ => lanes,
+        })
+    }
+
     /// How many copies of each private word to make room for.
     pub fn count(self) -> u32 {
         match self {

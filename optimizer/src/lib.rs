@@ -1,12 +1,30 @@
 //! Turns the scalar code of one work-item into wide code for a box of them.
 #![forbid(unsafe_code)]
 
+mod arena;
+mod choose;
+mod clean;
+mod group;
+mod launch;
+mod layout;
+mod mask;
+mod memory;
 mod profile;
+mod rewrite;
+mod scalar;
+mod shape;
 mod specialize;
+mod version;
+mod wide;
 
-use ferrocl_ir::{Kernel, Module, Target, Unit};
+use ferrocl_ir::{Function, Kernel, Module, Op, Target, Unit};
 use serde::{Deserialize, Serialize};
 
+use choose::Chooser;
+use group::Split;
+use launch::Shared;
+use layout::{Layout, Owners};
+use scalar::Facts;
 pub use profile::Profile;
 pub use specialize::{Buffer, LaunchShape, Specialization};
 
@@ -45,11 +63,50 @@ pub struct TooLarge;
 
 /// Compiles one kernel of a linked module for the launches that have this specialization.
 pub fn lower(
-    _module: &Module,
-    _kernel: &Kernel,
-    _specialization: &Specialization,
-    _target: Target,
-    _options: Options,
+    module: &Module,
+    kernel: &Kernel,
+    specialization: &Specialization,
+    target: Target,
+    options: Options,
 ) -> Result<Lowered, TooLarge> {
-    Err(TooLarge)
+    let layout = Layout::new(&Profile::new(module, kernel), specialization);
+    let mut facts = Facts::new(module, kernel, specialization, layout);
+    let mut program = scalar::simplify(&mut facts);
+    let lanes = if options.scalar { 1 } else { target.lanes() as u32 };
+    let owners = match layout {
+        Layout::Grouped { size } if group::has_barrier(&program.kernel, program.kernel.body()) => Owners::Group(size),
+        _ => Owners::for_tiles(lanes, memory::private_bytes(&program)),
+    };
+    memory::lower(&mut program, &mut facts, owners);
+    let (item_cost, streamed) = (item_cost(&program.kernel), memory::streamed_buffers(&program, specialization));
+    let mut arena = facts.arena;
+    let (split, most_items) = match owners {
+        Owners::Group(_) => (group::split(&program.kernel, owners, &mut arena), u32::MAX),
+        Owners::Tile(count) => (Split::whole(program.kernel), count),
+    };
+    let mut shared = Shared {
+        target,
+        arena,
+        data: module.data_layout(),
+        callees: &program.callees,
+        calls: Default::default(),
+        streamed,
+        has_streamed: false,
+        tests_adjacency: specialization.thorough,
+        forms: Default::default(),
+    };
+    let chooser = Chooser { lanes, most_items, is_thorough: specialization.thorough };
+    let enqueued = specialization.group.map_or([1; 3], |(_, enqueued)| enqueued);
+    let assembled = launch::assemble(&kernel.name, &split, layout, enqueued, chooser, &mut shared);
+    let (granule, order, how) = match (layout, assembled.tile) {
+        (Layout::Merged { .. }, Some(tile)) => (tile.size, tile.order, "across groups"),
+        _ => (enqueued, [0, 1, 2], "group by group"),
+    };
+    let plan = Plan { granule: granule.map(u64::from), order, arena_bytes: shared.arena.finish()?, item_cost };
+    Ok(Lowered { unit: assembled.unit, plan, report: format!("{}: runs {how}\n{}", kernel.name, assembled.report) })
+}
+
+fn item_cost(kernel: &Function) -> Option<u32> {
+    let is_unbounded = kernel.contains(kernel.body(), &mut |inst| matches!(kernel.op(inst), Op::Loop(_) | Op::Call(_)));
+    (!is_unbounded).then(|| kernel.cost(kernel.body()))
 }

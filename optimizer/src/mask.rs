@@ -240,14 +240,16 @@ impl<'a> Rewrite<'a> for Masker<'a> {
 
     fn send(&mut self, label: Label, _: ValueRange, args: &[Value]) -> Values {
         let mut values = self.map.all(args);
-        values.push(self.active);
+        values.extend(self.affected(label).next().map(|_| self.active));
         values.extend(self.pack(label));
         values
     }
 
     fn receive(&mut self, label: Label, targets: ValueRange, copies: &[Value]) {
         self.map.bind(targets, copies);
-        self.active = copies[targets.len()];
-        self.unpack(label, &copies[targets.len() + 1..]);
+        if let Some((&active, parked)) = copies[targets.len()..].split_first() {
+            self.active = active;
+            self.unpack(label, parked);
+        }
     }
 }

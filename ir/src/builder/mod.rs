@@ -144,6 +144,10 @@ impl Builder {
         self.depth(value).is_some()
     }
 
+    pub fn open_loops(&self) -> usize {
+        self.loops.len()
+    }
+
     /// How many of the open loops a value is defined inside.
     pub fn loop_depth(&self, value: Value) -> usize {
         let depth = self.depth(value).unwrap_or(usize::MAX);

@@ -8,10 +8,14 @@ mod pointers;
 mod private;
 mod regroup;
 
+use ferrocl_ir::{Op, Space};
+use rustc_hash::FxHashSet;
+
+use crate::Specialization;
 use crate::layout::Owners;
 use crate::scalar::{Facts, Program};
 use address::Address;
-pub use alias::Place;
+use alias::Place;
 use pointers::Pointers;
 use private::Frame;
 
@@ -30,4 +34,19 @@ pub fn lower(program: &mut Program, facts: &mut Facts, owners: Owners) {
         let function = forward::forward(&Address::run(function, &pointers, &frame, index, spec.narrow_buffers), spec);
         regroup::regroup(&function, spec).unwrap_or(function)
     });
+}
+
+/// The buffers that a launch too large for the caches only writes, as the operations that give their addresses.
+pub fn streamed_buffers(program: &Program, spec: &Specialization) -> FxHashSet<Op> {
+    let (mut written, mut read, kernel) = (FxHashSet::default(), FxHashSet::default(), &program.kernel);
+    kernel.walk(kernel.body(), &mut |inst| {
+        let op = kernel.op(inst);
+        if let Some(access) = op.access().filter(|access| access.space == Space::Global) {
+            let set = if matches!(op, Op::Store(_)) { &mut written } else { &mut read };
+            set.extend(Place::new(access, kernel.args(inst)).object(kernel));
+        }
+    });
+    let is_alone = |op: &Op| matches!((op, &spec.overlapping), (Op::Arg { offset, .. }, Some(list)) if !list.contains(offset));
+    written.retain(|op| spec.exceeds_cache && is_alone(op) && !read.contains(op));
+    written
 }

@@ -77,6 +77,7 @@ impl<'a> Rewrite<'a> for Expand<'a, '_> {
         match self.map.source.op(inst) {
             Op::Call(func) if let Some(callee) = &self.callees[func] => self.inline(inst, callee),
             Op::Loop(label) => self.unroll(inst, label).unwrap_or_else(|| self.copy(inst)),
+            Op::Barrier if self.facts.layout.group_items() == 1 => {}
             op @ (Op::Query(..) | Op::Global(_) | Op::Arg { .. } | Op::Load(_)) => {
                 let args = self.map.args(inst);
                 match self.facts.substitute(&mut self.b, op, &args) {

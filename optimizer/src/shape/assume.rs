@@ -11,6 +11,9 @@ const MOST_ASSUMPTIONS: usize = 40;
 /// How many operations deep a tested value may be.
 const DEEPEST: u8 = 40;
 
+/// Values that lie further apart than this are too likely to straddle a bound.
+const LONGEST_SPAN: u64 = 1 << 14;
+
 /// A constant divisor must be this many times the span of the dividend.
 const SPANS_PER_ROW: u64 = 4;
 
@@ -67,19 +70,18 @@ impl Assumptions {
         let runs = |shape: Shape| forms[shape.form].has_offsets && forms[shape.form].leaders.len() == 1;
         let pair = &shapes[shapes.len().checked_sub(2)?..];
         let running = (0..2).find(|&at| runs(pair[at]) && pair[1 - at].is_uniform())?;
-        let is_constant = pair.iter().all(|shape| shape.low.constant(ty).is_some());
+        let offsets = &forms[pair[running].form].offsets;
+        let span = offsets.iter().max()?.abs_diff(*offsets.iter().min()?);
         // A value that is known in every lane starts afresh in each tile, and is likely to straddle the bound.
         let is_periodic = pair[running].low.constant(ty).is_some();
         match function.op(inst) {
-            _ if is_constant || is_periodic => None,
+            _ if is_periodic || span > LONGEST_SPAN => None,
             Op::Compare(test) => {
                 let could_be_aligned = matches!(test, Compare::Eq | Compare::Ne) && is_remainder(function, args[running]);
                 (!could_be_aligned).then_some(Assumption::Uniform)
             }
             Op::Binary(Binary::Min | Binary::Max | Binary::UMin | Binary::UMax) => Some(Assumption::Operand(running)),
             Op::Binary(Binary::Div | Binary::UDiv) if running == 0 => {
-                let offsets = &forms[pair[0].form].offsets;
-                let span = offsets.iter().max()?.abs_diff(*offsets.iter().min()?);
                 let is_long = function.constant(args[1]).is_none_or(|divisor| divisor / SPANS_PER_ROW > span);
                 is_long.then_some(Assumption::Uniform)
             }
