@@ -9,7 +9,10 @@ pub fn clean(mut function: Function) -> Function {
         let live = Liveness::of(&function);
         if !live.drops_columns(&function) {
             for construct in function.constructs.values_mut() {
-                construct.regions.iter_mut().for_each(|region| region.retain(|inst| live.insts[inst.index()]));
+                construct
+                    .regions
+                    .iter_mut()
+                    .for_each(|region| region.retain(|inst| live.insts[inst.index()]));
             }
             return function;
         }
@@ -70,7 +73,9 @@ impl Liveness {
                     }
                     Def::Param(label) => {
                         let at = function.constructs[label].params.position(value);
-                        let jumps = owners[label.index()].into_iter().flat_map(|inst| [inst, function.back_edge(label)]);
+                        let jumps = owners[label.index()]
+                            .into_iter()
+                            .flat_map(|inst| [inst, function.back_edge(label)]);
                         values.extend(jumps.map(|inst| function.args(inst)[at]));
                     }
                 }
@@ -100,7 +105,11 @@ impl Liveness {
     fn drops_columns(&self, function: &Function) -> bool {
         function.insts.iter().filter(|(inst, _)| self.insts[inst.index()]).any(|(_, data)| {
             data.op.construct().is_some_and(|label| {
-                !data.results.iter().chain(function.constructs[label].params.iter()).all(|value| self.keeps(value))
+                !data
+                    .results
+                    .iter()
+                    .chain(function.constructs[label].params.iter())
+                    .all(|value| self.keeps(value))
             })
         })
     }

@@ -23,7 +23,9 @@ impl Layout {
         if profile.cooperates || !spec.narrow_ids || size != enqueued || !is_regular {
             return Layout::Grouped { size };
         }
-        Layout::Merged { extent: [0, 1, 2].map(|axis| Some(spec.global_size[axis]? / size[axis] * size[axis])) }
+        Layout::Merged {
+            extent: [0, 1, 2].map(|axis| Some(spec.global_size[axis]? / size[axis] * size[axis])),
+        }
     }
 
     pub fn group_items(self) -> u32 {

@@ -24,8 +24,8 @@ use choose::Chooser;
 use group::Split;
 use launch::Shared;
 use layout::{Layout, Owners};
-use scalar::Facts;
 pub use profile::Profile;
+use scalar::Facts;
 pub use specialize::{Buffer, LaunchShape, Specialization};
 
 /// Choices that hold for every kernel of a context.
@@ -74,11 +74,14 @@ pub fn lower(
     let mut program = scalar::simplify(&mut facts);
     let lanes = if options.scalar { 1 } else { target.lanes() as u32 };
     let owners = match layout {
-        Layout::Grouped { size } if group::has_barrier(&program.kernel, program.kernel.body()) => Owners::Group(size),
+        Layout::Grouped { size } if group::has_barrier(&program.kernel, program.kernel.body()) => {
+            Owners::Group(size)
+        }
         _ => Owners::for_tiles(lanes, memory::private_bytes(&program)),
     };
     memory::lower(&mut program, &mut facts, owners);
-    let (item_cost, streamed) = (item_cost(&program.kernel), memory::streamed_buffers(&program, specialization));
+    let (item_cost, streamed) =
+        (item_cost(&program.kernel), memory::streamed_buffers(&program, specialization));
     let mut arena = facts.arena;
     let (split, most_items) = match owners {
         Owners::Group(_) => (group::split(&program.kernel, owners, &mut arena), u32::MAX),
@@ -102,11 +105,17 @@ pub fn lower(
         (Layout::Merged { .. }, Some(tile)) => (tile.size, tile.order, "across groups"),
         _ => (enqueued, [0, 1, 2], "group by group"),
     };
-    let plan = Plan { granule: granule.map(u64::from), order, arena_bytes: shared.arena.finish()?, item_cost };
-    Ok(Lowered { unit: assembled.unit, plan, report: format!("{}: runs {how}\n{}", kernel.name, assembled.report) })
+    let plan =
+        Plan { granule: granule.map(u64::from), order, arena_bytes: shared.arena.finish()?, item_cost };
+    Ok(Lowered {
+        unit: assembled.unit,
+        plan,
+        report: format!("{}: runs {how}\n{}", kernel.name, assembled.report),
+    })
 }
 
 fn item_cost(kernel: &Function) -> Option<u32> {
-    let is_unbounded = kernel.contains(kernel.body(), &mut |inst| matches!(kernel.op(inst), Op::Loop(_) | Op::Call(_)));
+    let is_unbounded =
+        kernel.contains(kernel.body(), &mut |inst| matches!(kernel.op(inst), Op::Loop(_) | Op::Call(_)));
     (!is_unbounded).then(|| kernel.cost(kernel.body()))
 }

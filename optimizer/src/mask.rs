@@ -4,7 +4,9 @@
 //! region runs only while at least one work-item is active in it: when none is, control jumps to the end of the
 //! nearest construct at which some may be parked.
 
-use ferrocl_ir::{Builder, EntityRef, Function, Hint, Inst, Label, MemoryOperands, Op, Type, Value, ValueRange, Values};
+use ferrocl_ir::{
+    Builder, EntityRef, Function, Hint, Inst, Label, MemoryOperands, Op, Type, Value, ValueRange, Values,
+};
 use rustc_hash::FxHashSet;
 
 use crate::group::Spine;
@@ -33,7 +35,17 @@ pub struct Masker<'a> {
 impl<'a> Masker<'a> {
     pub fn new(mut b: Builder, map: Map<'a>, shapes: &'a Shapes, spine: Option<&'a Spine>) -> Masker<'a> {
         let (active, parked) = (b.bool(true), vec![Values::new(); map.source.constructs.len()]);
-        Masker { b, map, shapes, spine, is_between: false, active, parked, stops: Vec::new(), settled: FxHashSet::default() }
+        Masker {
+            b,
+            map,
+            shapes,
+            spine,
+            is_between: false,
+            active,
+            parked,
+            stops: Vec::new(),
+            settled: FxHashSet::default(),
+        }
     }
 
     /// Emits the source's body for the work-items in a mask, which must have one, and gives its results.
@@ -64,7 +76,9 @@ impl<'a> Masker<'a> {
     }
 
     fn unpack(&mut self, label: Label, mut values: &[Value]) {
-        for label in self.affected(label).filter(|_| self.b.is_reachable()).collect::<smallvec::SmallVec<[_; 4]>>() {
+        for label in
+            self.affected(label).filter(|_| self.b.is_reachable()).collect::<smallvec::SmallVec<[_; 4]>>()
+        {
             let own = values.split_off(..self.parked[label.index()].len()).expect("the state was packed");
             self.parked[label.index()] = own.into();
         }
@@ -86,7 +100,8 @@ impl<'a> Masker<'a> {
 
     fn divergent(&mut self, label: Label, types: &[Type], emit: impl FnOnce(&mut Self)) -> Values {
         let (entered, nobody) = (self.active, self.b.bool(false));
-        self.parked[label.index()] = [nobody].into_iter().chain(types.iter().map(|&ty| self.b.undef(ty))).collect();
+        self.parked[label.index()] =
+            [nobody].into_iter().chain(types.iter().map(|&ty| self.b.undef(ty))).collect();
         emit(self);
         let parked = std::mem::take(&mut self.parked[label.index()]);
         self.active = entered;

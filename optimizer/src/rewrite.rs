@@ -127,13 +127,16 @@ pub trait Rewrite<'a> {
         match source.op(inst) {
             Op::Block(label) => self.as_block(inst, label, |pass| pass.region(source.region(label, 0))),
             Op::If(label) => match b.known(map.get(args[0])) {
-                Some(bit) => self.as_block(inst, label, |pass| pass.region(source.region(label, 1 - bit as usize))),
+                Some(bit) => {
+                    self.as_block(inst, label, |pass| pass.region(source.region(label, 1 - bit as usize)))
+                }
                 None => self.copy_if(inst, label),
             },
             Op::Loop(label) => self.copy_loop(inst, label),
             Op::Break(label) => {
                 let (copy, results) = map.target(label);
-                let args = if label == Function::BODY { map.all(args) } else { self.send(label, results, args) };
+                let args =
+                    if label == Function::BODY { map.all(args) } else { self.send(label, results, args) };
                 self.parts().0.brk(copy, &args);
             }
             Op::Continue(_) => unreachable!("a loop's back edge is copied with the loop"),

@@ -30,9 +30,11 @@ impl Entry<'_> {
         let shapes = Analysis { params, speculates, ..Analysis::new(source, forms, Scope::Tile(tile)) }.run();
         let b = match self {
             Entry::Stretch(_) => Builder::new(source.name.clone(), &[Type::I32; 3], &[Type::BOOL]),
-            Entry::Call(_) => {
-                Builder::new(source.name.clone(), &[source.param_types(), vec![Type::BOOL]].concat(), &source.result_types)
-            }
+            Entry::Call(_) => Builder::new(
+                source.name.clone(),
+                &[source.param_types(), vec![Type::BOOL]].concat(),
+                &source.result_types,
+            ),
         };
         let (given, map) = (b.params(), Map::new(source, &b.params()));
         let mut masker = Masker::new(b, map, &shapes, None);
@@ -58,7 +60,8 @@ impl Entry<'_> {
 
 fn inside(b: &mut Builder, ends: [Option<End>; 3], given: &[Value]) -> Value {
     (0..3).filter_map(|axis| Some((axis, ends[axis]?))).fold(b.bool(true), |mask, (axis, end)| {
-        let position = b.pure(Op::Coordinate { axis: axis as u8, group: false, max: u32::MAX }, &[], Type::I32);
+        let position =
+            b.pure(Op::Coordinate { axis: axis as u8, group: false, max: u32::MAX }, &[], Type::I32);
         let end = if let End::Known(end) = end { b.i32(end) } else { given[axis] };
         let is_before = b.lt(position, end);
         b.and(mask, is_before)
@@ -92,16 +95,19 @@ fn assume(masker: &mut Masker, shapes: &Shapes, forms: &Forms, inst: Inst, assum
     let source = masker.map.source;
     let (op, args, result) = (source.op(inst), source.args(inst), source.result(inst));
     if op == Op::Select {
-        let (condition, wanted) = (early(masker, args[0]), masker.b.bool(assumption == Assumption::Operand(1)));
+        let (condition, wanted) =
+            (early(masker, args[0]), masker.b.bool(assumption == Assumption::Operand(1)));
         let differs = masker.b.xor(condition, wanted);
         let agrees = masker.b.not(differs);
         require(&mut masker.b, agrees);
         return settle(masker, args[0], wanted);
     }
     let running = usize::from(shapes[args[0]].is_uniform());
-    let (copies, offsets) = ([args[0], args[1]].map(|arg| early(masker, arg)), &forms[shapes[args[running]].form].offsets);
+    let (copies, offsets) =
+        ([args[0], args[1]].map(|arg| early(masker, arg)), &forms[shapes[args[running]].form].offsets);
     let (b, items) = (&mut masker.b, 0..offsets.len());
-    let extremes = [items.clone().min_by_key(|&item| offsets[item]), items.max_by_key(|&item| offsets[item])].map(Option::unwrap_or_default);
+    let extremes = [items.clone().min_by_key(|&item| offsets[item]), items.max_by_key(|&item| offsets[item])]
+        .map(Option::unwrap_or_default);
     let ends = extremes.map(|item| b.extract(copies[running], item));
     let other = b.extract(copies[1 - running], 0);
     let span = offsets[extremes[1]] - offsets[extremes[0]];
@@ -114,11 +120,15 @@ fn assume(masker: &mut Masker, shapes: &Shapes, forms: &Forms, inst: Inst, assum
     let low = shapes[args[running]].low.plus(offsets[extremes[0]]);
     let cannot_wrap = low.count < 31 && low.bits + (span as u64) < 1 << low.count;
     if !cannot_wrap {
-        let is_signed = matches!(op, Op::Compare(Compare::Lt | Compare::Le) | Op::Binary(Binary::Div | Binary::Min | Binary::Max));
+        let is_signed = matches!(
+            op,
+            Op::Compare(Compare::Lt | Compare::Le) | Op::Binary(Binary::Div | Binary::Min | Binary::Max)
+        );
         let in_order = b.compare(if is_signed { Compare::Le } else { Compare::ULe }, ends[0], ends[1]);
         require(b, in_order);
     }
-    let outcomes = ends.map(|end| b.pure(op, &if running == 0 { [end, other] } else { [other, end] }, source.ty(result)));
+    let outcomes = ends
+        .map(|end| b.pure(op, &if running == 0 { [end, other] } else { [other, end] }, source.ty(result)));
     let (holds, copy) = match op {
         Op::Compare(_) => {
             let differ = b.xor(outcomes[0], outcomes[1]);

@@ -1,6 +1,8 @@
 //! A rough model of a core, in cycles: how many operations it can start, how long each takes, and its registers.
 
-use ferrocl_ir::{Access, Binary, EntityRef, Function, Hint, Inst, Label, Op, Space, Target, Type, Unary, Value};
+use ferrocl_ir::{
+    Access, Binary, EntityRef, Function, Hint, Inst, Label, Op, Space, Target, Type, Unary, Value,
+};
 
 use crate::shape::{FormData, Forms, Shapes};
 
@@ -27,12 +29,17 @@ const LOOP: f32 = 0.7;
 pub fn estimate(function: &Function, shapes: &Shapes, forms: &Forms, target: Target) -> Estimate {
     let count = function.values.len();
     let mut last_uses = vec![None; count];
-    function.walk(function.body(), &mut |inst| function.args(inst).iter().for_each(|arg| last_uses[arg.index()] = Some(inst)));
+    function.walk(function.body(), &mut |inst| {
+        function.args(inst).iter().for_each(|arg| last_uses[arg.index()] = Some(inst))
+    });
     let (ready, depths) = (vec![Ready::default(); count], vec![0; count]);
     let mut model = Model { function, shapes, forms, target, last_uses, ready, depths, depth: 0, live: 0.0 };
     let body = model.region(function.body());
     let tests = shapes.assumptions.list.len() as f32;
-    Estimate { wide: body.overlapped().wide + 2.0 * LOOP + 0.7 * tests, scalar: body.overlapped().scalar + LOOP }
+    Estimate {
+        wide: body.overlapped().wide + 2.0 * LOOP + 0.7 * tests,
+        scalar: body.overlapped().scalar + LOOP,
+    }
 }
 
 /// When a value is ready: after the start of its iteration, and after the loop's varying parameters.
@@ -62,7 +69,10 @@ impl Work {
     /// The time for one of many iterations, which overlap as far as the core can see.
     fn overlapped(self) -> Estimate {
         let time = |issue: f32| issue.max(self.path * 2.5 * issue / (2.5 * issue + WINDOW) + 0.3 * issue);
-        Estimate { wide: time(self.issue.wide) + self.inner.wide, scalar: time(self.issue.scalar) + self.inner.scalar }
+        Estimate {
+            wide: time(self.issue.wide) + self.inner.wide,
+            scalar: time(self.issue.scalar) + self.inner.scalar,
+        }
     }
 }
 
@@ -95,7 +105,9 @@ impl Model<'_> {
         for &inst in region {
             let (op, args) = (function.op(inst), function.args(inst));
             let mut ready = Ready::default();
-            for (at, &arg) in args.iter().enumerate().filter(|(_, arg)| self.depths[arg.index()] == self.depth) {
+            for (at, &arg) in
+                args.iter().enumerate().filter(|(_, arg)| self.depths[arg.index()] == self.depth)
+            {
                 ready = ready.max(self.ready[arg.index()]);
                 if self.last_uses[arg.index()] == Some(inst) && !args[..at].contains(&arg) {
                     self.live -= self.registers(arg);
@@ -112,11 +124,13 @@ impl Model<'_> {
             };
             work.path = work.path.max(ready.path + latency);
             for result in function.results(inst).iter() {
-                self.ready[result.index()] = Ready { path: ready.path + latency, chain: ready.chain.map(|chain| chain + latency) };
+                self.ready[result.index()] =
+                    Ready { path: ready.path + latency, chain: ready.chain.map(|chain| chain + latency) };
                 self.depths[result.index()] = self.depth;
                 self.live += self.registers(result);
                 let excess = self.live + 2.0 - self.target.vector_registers() as f32;
-                work.issue.wide += self.registers(result) * (excess / self.live.max(1.0)).clamp(0.0, 1.0) * 1.6;
+                work.issue.wide +=
+                    self.registers(result) * (excess / self.live.max(1.0)).clamp(0.0, 1.0) * 1.6;
             }
         }
         work
@@ -133,33 +147,55 @@ impl Model<'_> {
             self.live = if is_divergent { vectors + results } else { 0.0 };
             for param in construct.params.iter() {
                 let chain = self.form(param).is_wide.then_some(0.0);
-                (self.ready[param.index()], self.depths[param.index()]) = (Ready { path: 0.0, chain }, self.depth);
+                (self.ready[param.index()], self.depths[param.index()]) =
+                    (Ready { path: 0.0, chain }, self.depth);
                 self.live += self.registers(param);
             }
             let body = self.region(&construct.regions[0]);
-            let next = function.args(function.back_edge(label)).iter().filter(|arg| self.depths[arg.index()] == self.depth);
+            let next = function
+                .args(function.back_edge(label))
+                .iter()
+                .filter(|arg| self.depths[arg.index()] == self.depth);
             let chain = next.filter_map(|arg| self.ready[arg.index()].chain).fold(0.0, f32::max);
             (self.depth, self.live) = (self.depth - 1, live);
             // The more work-items run together, the longer most wait for the slowest.
-            let (waiting, exit) = if is_divergent { (1.4 + 0.15 * vectors.log2(), MISPREDICTION) } else { (1.0, 0.0) };
+            let (waiting, exit) =
+                if is_divergent { (1.4 + 0.15 * vectors.log2(), MISPREDICTION) } else { (1.0, 0.0) };
             let time = |overlapped: f32| (overlapped + LOOP).max(chain + 0.15 * overlapped) * TRIPS;
-            work.inner.wide += time(body.overlapped().wide + if is_divergent { 0.4 * results } else { 0.0 }) * waiting + exit;
+            work.inner.wide += time(body.overlapped().wide + if is_divergent { 0.4 * results } else { 0.0 })
+                * waiting
+                + exit;
             work.inner.scalar += time(body.overlapped().scalar) + exit;
             return 0.0;
         }
         let is_if = function.op(inst) == Op::If(label);
-        for (arm, region) in construct.regions.iter().enumerate().filter(|(arm, _)| construct.hint != Hint::Cold(*arm as u8)) {
-            let share = if is_if && construct.hint == Hint::None && construct.regions[1 - arm].len() > 1 { 0.5 } else { 1.0 };
+        for (arm, region) in
+            construct.regions.iter().enumerate().filter(|(arm, _)| construct.hint != Hint::Cold(*arm as u8))
+        {
+            let share = if is_if && construct.hint == Hint::None && construct.regions[1 - arm].len() > 1 {
+                0.5
+            } else {
+                1.0
+            };
             let inner = self.region(region);
             work.add(inner, if is_divergent { 1.0 } else { share }, share);
         }
         self.live = self.live.min(live);
-        for &arg in crate::rewrite::exits(function, label).flatten().filter(|arg| self.depths[arg.index()] == self.depth) {
+        for &arg in crate::rewrite::exits(function, label)
+            .flatten()
+            .filter(|arg| self.depths[arg.index()] == self.depth)
+        {
             *ready = ready.max(self.ready[arg.index()]);
         }
         if is_if {
-            let is_erratic = is_divergent && construct.hint == Hint::None && self.shapes[function.args(inst)[0]].is_data;
-            work.issue.scalar += 0.5 + if is_erratic && self.shapes[label].escapes.is_empty() { MISPREDICTED * MISPREDICTION } else { 0.0 };
+            let is_erratic =
+                is_divergent && construct.hint == Hint::None && self.shapes[function.args(inst)[0]].is_data;
+            work.issue.scalar += 0.5
+                + if is_erratic && self.shapes[label].escapes.is_empty() {
+                    MISPREDICTED * MISPREDICTION
+                } else {
+                    0.0
+                };
             work.issue.wide += if is_divergent { 1.0 + 0.7 * vectors + 0.5 * results } else { 0.5 };
         }
         f32::from(u8::from(is_divergent))
@@ -175,7 +211,13 @@ impl Model<'_> {
             Op::Atomic(_, access) => {
                 let each = if access.space == Space::Local { 1.5 } else { 10.0 };
                 let is_one_place = self.shapes[access.operands(args).index.unwrap_or(args[0])].is_uniform();
-                return (Estimate { wide: if is_one_place { each + items } else { (each + 1.0) * items }, scalar: each }, each);
+                return (
+                    Estimate {
+                        wide: if is_one_place { each + items } else { (each + 1.0) * items },
+                        scalar: each,
+                    },
+                    each,
+                );
             }
             Op::Host { .. } => return (Estimate { wide: 30.0 * items, scalar: 30.0 }, 30.0),
             _ if !op.is_pure() || op.cost() == 0 => return (Estimate::default(), 0.0),
@@ -201,20 +243,27 @@ impl Model<'_> {
             let share = if self.shapes[result].is_uniform() && self.depth == 0 { 0.2 } else { 1.0 };
             return (Estimate { wide: share * scalar * form.parts() as f32, scalar: share * scalar }, 0.0);
         }
-        let spread = |arg: &&Value| !self.form(**arg).is_wide && self.depths[arg.index()] == self.depth && self.form(**arg).has_offsets;
+        let spread = |arg: &&Value| {
+            !self.form(**arg).is_wide
+                && self.depths[arg.index()] == self.depth
+                && self.form(**arg).has_offsets
+        };
         let vector = vector + 0.5 * args.iter().filter(spread).count() as f32;
         (Estimate { wide: vector * form.parts() as f32 * if is_long { 2.0 } else { 1.0 }, scalar }, latency)
     }
 
     fn transfer(&self, inst: Inst, access: Access) -> (Estimate, f32) {
         let function = self.function;
-        let (operands, is_load) = (access.operands(function.args(inst)), matches!(function.op(inst), Op::Load(_)));
+        let (operands, is_load) =
+            (access.operands(function.args(inst)), matches!(function.op(inst), Op::Load(_)));
         let address = operands.index.unwrap_or(operands.base);
         let (form, lanes, count) = (self.form(address), self.forms.lanes, f32::from(access.count));
         let each = if is_load { 0.5 } else { 1.0 };
-        let vectors = if is_load { self.form(function.result(inst)).distinct.len() } else { form.copy_of.len() } as f32;
+        let vectors =
+            if is_load { self.form(function.result(inst)).distinct.len() } else { form.copy_of.len() } as f32;
         let offsets = &form.offsets[..lanes];
-        let span = offsets.iter().max().zip(offsets.iter().min()).map_or(0, |(last, first)| last.abs_diff(*first));
+        let span =
+            offsets.iter().max().zip(offsets.iter().min()).map_or(0, |(last, first)| last.abs_diff(*first));
         let pieces = (access.bytes() as f32 / 16.0).ceil() * lanes as f32;
         let (wide, latency) = if form.is_wide {
             let is_likely_adjacent = !self.shapes[address].is_data;
@@ -226,7 +275,8 @@ impl Model<'_> {
             (vectors * each * count * classes * halves(access.mem.ty()), 7.0)
         } else {
             // Lanes far apart also use a cache line each.
-            let lines = if span / lanes as u64 >= 56 && access.bytes() < 64 { 0.5 * lanes as f32 } else { 0.0 };
+            let lines =
+                if span / lanes as u64 >= 56 && access.bytes() < 64 { 0.5 * lanes as f32 } else { 0.0 };
             (vectors * (pieces * each + count + lines), 14.0)
         };
         (Estimate { wide, scalar: each * count }, latency)
@@ -235,7 +285,10 @@ impl Model<'_> {
 
 impl Ready {
     fn max(self, other: Ready) -> Ready {
-        Ready { path: self.path.max(other.path), chain: self.chain.into_iter().chain(other.chain).reduce(f32::max) }
+        Ready {
+            path: self.path.max(other.path),
+            chain: self.chain.into_iter().chain(other.chain).reduce(f32::max),
+        }
     }
 }
 

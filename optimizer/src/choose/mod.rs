@@ -44,7 +44,11 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn choose(self, stretch: &Function, extent: [Option<u32>; 3], shared: &mut Shared) -> Choice {
-        let scalar = |reason| Choice { tile: Tile::new([1; 3], [1; 3], [0, 1, 2], extent), has_fast_version: false, reason };
+        let scalar = |reason| Choice {
+            tile: Tile::new([1; 3], [1; 3], [0, 1, 2], extent),
+            has_fast_version: false,
+            reason,
+        };
         if self.lanes == 1 || extent == [Some(1); 3] {
             return scalar("");
         }
@@ -54,28 +58,39 @@ impl Chooser {
         }
         let cost = stretch.cost(stretch.body());
         let has_fast_version = self.is_thorough && cost <= LARGEST_DOUBLED && !calls;
-        let orders = [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|order| extent[order[0]] != Some(1));
+        let orders =
+            [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|order| extent[order[0]] != Some(1));
         let mut vectors = orders.map(|order| Tile::new(self.vector(order, extent), [1; 3], order, extent));
         if !has_fast_version {
-            return Choice { tile: vectors.next().expect("an axis is longer than 1"), has_fast_version, reason: "" };
+            return Choice {
+                tile: vectors.next().expect("an axis is longer than 1"),
+                has_fast_version,
+                reason: "",
+            };
         }
         let mut judge = |tile: Tile| -> (Tile, Estimate) {
             let mut forms = shared.take_forms(tile);
-            let shapes = Analysis { speculates: true, ..Analysis::new(stretch, &mut forms, Scope::Tile(tile)) }.run();
-            let used = |axis: usize| extent[axis].map_or(1.0, |end| end as f32 / end.next_multiple_of(tile.size[axis]) as f32);
+            let shapes =
+                Analysis { speculates: true, ..Analysis::new(stretch, &mut forms, Scope::Tile(tile)) }.run();
+            let used = |axis: usize| {
+                extent[axis].map_or(1.0, |end| end as f32 / end.next_multiple_of(tile.size[axis]) as f32)
+            };
             let mut estimate = estimate(stretch, &shapes, &forms, shared.target);
             estimate.wide /= tile.items() as f32 * used(0) * used(1) * used(2);
             shared.return_forms(forms);
             (tile, estimate)
         };
-        let better = |best: (Tile, Estimate), next: (Tile, Estimate)| if next.1.wide < WORTHWHILE * best.1.wide { next } else { best };
+        let better = |best: (Tile, Estimate), next: (Tile, Estimate)| {
+            if next.1.wide < WORTHWHILE * best.1.wide { next } else { best }
+        };
         let first = vectors.map(&mut judge).reduce(better).expect("an axis is longer than 1");
         let Tile { vector, order, .. } = first.0;
         let tiles = TILINGS.into_iter().filter_map(|counts| {
             let mut vectors = [1; 3];
             (vectors[order[0]], vectors[order[1]]) = (counts[0], counts[1]);
             let (tile, count) = (Tile::new(vector, vectors, order, extent), counts[0] * counts[1]);
-            let fits = (0..3).all(|axis| vectors[axis] == 1 || extent[axis].is_none_or(|end| tile.size[axis] < 2 * end));
+            let fits = (0..3)
+                .all(|axis| vectors[axis] == 1 || extent[axis].is_none_or(|end| tile.size[axis] < 2 * end));
             (fits && count * cost <= LARGEST_TILED && count * self.lanes <= self.most_items).then_some(tile)
         });
         let (tile, best) = tiles.map(&mut judge).fold(first, better);

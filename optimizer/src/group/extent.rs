@@ -15,7 +15,10 @@ pub fn narrow_extent(stretch: &Function, size: Extent) -> Option<(Extent, Functi
     let narrowed = replace(stretch, |b, map, inst| {
         let Op::Coordinate { axis, group: false, .. } = stretch.op(inst) else { return false };
         let (max, ty) = (needed[usize::from(axis)] - 1, stretch.ty(stretch.result(inst)));
-        map.define(inst, b.pure(if max == 0 { Op::Const(0) } else { Op::Coordinate { axis, group: false, max } }, &[], ty));
+        map.define(
+            inst,
+            b.pure(if max == 0 { Op::Const(0) } else { Op::Coordinate { axis, group: false, max } }, &[], ty),
+        );
         true
     });
     Some((needed, clean(narrowed)))
@@ -27,13 +30,21 @@ fn survey(function: &Function, region: &[Inst], mut reached: Extent, needed: &mu
             Op::If(label) => {
                 let (construct, condition) = (&function.constructs[label], function.args(inst)[0]);
                 let arms = [true, false].map(|holds| restrict(function, condition, holds, reached));
-                construct.regions.iter().zip(arms).for_each(|(arm, reached)| survey(function, arm, reached, needed));
+                construct
+                    .regions
+                    .iter()
+                    .zip(arms)
+                    .for_each(|(arm, reached)| survey(function, arm, reached, needed));
                 if construct.breaks == construct.regions[1] {
                     reached = arms[1];
                 }
             }
-            Op::Block(label) | Op::Loop(label) => survey(function, function.region(label, 0), reached, needed),
-            op if op.effect() == Effect::Writes => *needed = [0, 1, 2].map(|axis| needed[axis].max(reached[axis])),
+            Op::Block(label) | Op::Loop(label) => {
+                survey(function, function.region(label, 0), reached, needed)
+            }
+            op if op.effect() == Effect::Writes => {
+                *needed = [0, 1, 2].map(|axis| needed[axis].max(reached[axis]))
+            }
             _ => {}
         }
     }
@@ -50,7 +61,8 @@ fn restrict(function: &Function, condition: Value, holds: bool, mut extent: Exte
             let (a, b) = if test == Compare::Eq && function.constant(a).is_some() { (b, a) } else { (a, b) };
             let limit = function.constant(b).filter(|&limit| limit < 1 << 30).map(|limit| limit as u32);
             if let (Some(axis), Some(limit), false) = (local_axis(function, a), limit, test == Compare::Ne) {
-                extent[axis] = extent[axis].min(limit + u32::from(!matches!(test, Compare::Lt | Compare::ULt)));
+                extent[axis] =
+                    extent[axis].min(limit + u32::from(!matches!(test, Compare::Lt | Compare::ULt)));
             }
             extent
         }

@@ -44,8 +44,13 @@ impl Spine {
     /// Marks the instructions that pass a test and the constructs around them, and tells whether any is marked.
     fn mark(&mut self, function: &Function, region: &[Inst], test: &impl Fn(Inst) -> bool) -> bool {
         region.iter().fold(false, |any, &inst| {
-            let regions = function.op(inst).construct().into_iter().flat_map(|label| &function.constructs[label].regions);
-            self.insts[inst.index()] |= regions.fold(test(inst), |any, inner| self.mark(function, inner, test) | any);
+            let regions = function
+                .op(inst)
+                .construct()
+                .into_iter()
+                .flat_map(|label| &function.constructs[label].regions);
+            self.insts[inst.index()] |=
+                regions.fold(test(inst), |any, inner| self.mark(function, inner, test) | any);
             any | self.has(inst)
         })
     }
@@ -105,7 +110,8 @@ impl<'a> Rewrite<'a> for Seal<'a> {
 
     fn region(&mut self, region: &[Inst]) {
         let (source, label) = (self.map.source, self.owner);
-        let is_loop = source.region(label, 0).last().is_some_and(|&last| source.op(last) == Op::Continue(label));
+        let is_loop =
+            source.region(label, 0).last().is_some_and(|&last| source.op(last) == Op::Continue(label));
         let last = region.iter().rposition(|&inst| has_barrier(source, &[inst])).filter(|_| !is_loop);
         let Some((head, tail)) = last.map(|last| region.split_at(last + 1)) else { return self.each(region) };
         self.each(head);

@@ -4,8 +4,8 @@
 //! other waits in a slot of the arena that has a place for each work-item.
 
 use ferrocl_ir::{
-    Access, Builder, Def, EntityRef, Func, Function, Hint, Inst, Label, Mem, MemoryOperands, Op, Space, Type, Value,
-    ValueRange, Values,
+    Access, Builder, Def, EntityRef, Func, Function, Hint, Inst, Label, Mem, MemoryOperands, Op, Space, Type,
+    Value, ValueRange, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -33,7 +33,13 @@ impl Split {
         Split { spine: b.finish(), stretches: vec![kernel] }
     }
 
-    pub(super) fn new(function: &Function, spine: &Spine, shapes: &Shapes, owners: Owners, arena: &mut Arena) -> Split {
+    pub(super) fn new(
+        function: &Function,
+        spine: &Spine,
+        shapes: &Shapes,
+        owners: Owners,
+        arena: &mut Arena,
+    ) -> Split {
         let mut crossings = Crossings::new(function, spine, shapes, owners, arena);
         crossings.survey(function.body());
         let (b, map) = start(function);
@@ -70,11 +76,30 @@ struct Crossings<'a> {
 }
 
 impl<'a> Crossings<'a> {
-    fn new(function: &'a Function, spine: &'a Spine, shapes: &'a Shapes, owners: Owners, arena: &'a mut Arena) -> Self {
+    fn new(
+        function: &'a Function,
+        spine: &'a Spine,
+        shapes: &'a Shapes,
+        owners: Owners,
+        arena: &'a mut Arena,
+    ) -> Self {
         let count = function.values.len();
         let (homes, last_uses, costs) = (vec![0; count], vec![0; count], vec![u8::MAX; count]);
         let (slots, heirs, results) = Default::default();
-        Crossings { function, spine, shapes, owners, arena, homes, last_uses, costs, stretch: 0, slots, heirs, results }
+        Crossings {
+            function,
+            spine,
+            shapes,
+            owners,
+            arena,
+            homes,
+            last_uses,
+            costs,
+            stretch: 0,
+            slots,
+            heirs,
+            results,
+        }
     }
 
     fn survey(&mut self, region: &[Inst]) {
@@ -88,7 +113,8 @@ impl<'a> Crossings<'a> {
                     self.homes[value.index()] = self.stretch;
                     if op.is_pure() {
                         let own = op.cost() as u8;
-                        self.costs[value.index()] = args.iter().fold(own, |sum, &arg| sum.saturating_add(self.cost(arg)));
+                        self.costs[value.index()] =
+                            args.iter().fold(own, |sum, &arg| sum.saturating_add(self.cost(arg)));
                     }
                 }
             }
@@ -181,7 +207,10 @@ impl<'a> Crossings<'a> {
         };
         let moves = self.function.args(end).iter().copied().zip(targets.iter());
         let is_needed = |&(from, to): &(Value, Value)| {
-            !self.shapes[to].is_uniform() && !self.function.is_undef(from) && from != to && self.heirs.get(&from) != Some(&to)
+            !self.shapes[to].is_uniform()
+                && !self.function.is_undef(from)
+                && from != to
+                && self.heirs.get(&from) != Some(&to)
         };
         moves.filter(is_needed).collect()
     }
@@ -254,13 +283,18 @@ impl<'a> Rewrite<'a> for Group<'a> {
     }
 
     fn send(&mut self, _: Label, targets: ValueRange, args: &[Value]) -> Values {
-        let shared = targets.iter().zip(args).filter(|&(target, _)| self.crossings.shapes[target].is_uniform());
+        let shared =
+            targets.iter().zip(args).filter(|&(target, _)| self.crossings.shapes[target].is_uniform());
         shared.map(|(_, &arg)| self.map.get(arg)).collect()
     }
 
     fn receive(&mut self, _: Label, targets: ValueRange, copies: &[Value]) {
         let shapes = self.crossings.shapes;
-        targets.iter().filter(|&target| shapes[target].is_uniform()).zip(copies).for_each(|(target, &copy)| self.map.set(target, copy));
+        targets
+            .iter()
+            .filter(|&target| shapes[target].is_uniform())
+            .zip(copies)
+            .for_each(|(target, &copy)| self.map.set(target, copy));
     }
 }
 
@@ -285,7 +319,9 @@ impl Items<'_, '_> {
         for value in source.results(inst).iter().filter(|_| self.b.is_reachable()).collect::<Values>() {
             let is_uniform = self.crossings.shapes[value].is_uniform();
             let heir = self.crossings.heirs.get(&value).copied();
-            if heir.is_some() || (self.crossings.crosses(value) && (is_uniform || !self.crossings.is_recomputed(value))) {
+            if heir.is_some()
+                || (self.crossings.crosses(value) && (is_uniform || !self.crossings.is_recomputed(value)))
+            {
                 heir.into_iter().for_each(|old| _ = self.fetch(old));
                 self.crossings.transfer(&mut self.b, value, Some(self.map.get(value)));
                 self.exports.extend(is_uniform.then_some(value));
@@ -297,7 +333,9 @@ impl Items<'_, '_> {
     fn fetch_if_outside(&mut self, value: Value, within: Inst) {
         let (source, crossings) = (self.map.source, &self.crossings);
         let is_outside = match source.values[value].def {
-            Def::Result(inst) => inst != within && (crossings.homes[value.index()] != 0 || crossings.spine.has(inst)),
+            Def::Result(inst) => {
+                inst != within && (crossings.homes[value.index()] != 0 || crossings.spine.has(inst))
+            }
             Def::Param(label) => crossings.results.contains_key(&label),
         };
         if is_outside {
@@ -316,7 +354,8 @@ impl Items<'_, '_> {
                 self.b.pure(op, &args, source.ty(value))
             }
             _ if shape.is_uniform() => {
-                let op = Op::Outer { index: self.imports.len() as u32, zeros: shape.low.zeros().min(31) as u8 };
+                let op =
+                    Op::Outer { index: self.imports.len() as u32, zeros: shape.low.zeros().min(31) as u8 };
                 self.imports.push(self.outer.get(value));
                 self.b.pure(op, &[], source.ty(value))
             }
@@ -331,7 +370,9 @@ impl Items<'_, '_> {
         let source = self.map.source;
         if source.op(end) == Op::Any {
             let (mask, somebody) = (self.fetch(source.args(end)[0]), self.b.bool(true));
-            self.b.when(mask, Hint::None, |b| _ = self.crossings.transfer(b, source.result(end), Some(somebody)));
+            self.b.when(mask, Hint::None, |b| {
+                _ = self.crossings.transfer(b, source.result(end), Some(somebody))
+            });
         }
         let moves = self.crossings.moves(end);
         let values: Values = moves.iter().map(|&(from, _)| self.fetch(from)).collect();

@@ -29,14 +29,21 @@ pub fn field(b: &mut Builder, base: Value, offset: usize) -> Value {
 
 impl Environment {
     /// Loads what these functions need of the launch, at the start of one whose parameters are [`Self::pointers`].
-    pub fn new<'f>(b: &mut Builder, shared: &Shared, functions: impl IntoIterator<Item = &'f Function>) -> Environment {
+    pub fn new<'f>(
+        b: &mut Builder,
+        shared: &Shared,
+        functions: impl IntoIterator<Item = &'f Function>,
+    ) -> Environment {
         let (params, local, group) = (b.params(), [b.i32(0); 3], [b.i64(0); 3]);
         let (launch, arena, local_memory) = (params[0], params[1], params[2]);
-        let (arguments, data) = (field(b, launch, offset_of!(Launch, arguments)), field(b, launch, offset_of!(Launch, data)));
+        let (arguments, data) =
+            (field(b, launch, offset_of!(Launch, arguments)), field(b, launch, offset_of!(Launch, data)));
         let mut facts = FxHashMap::default();
         let mut read = |op: Op| {
             Some(match op {
-                Op::Arg { offset, mem } => b.load(Access::new(mem, Space::Constant).at(offset as i32), arguments),
+                Op::Arg { offset, mem } => {
+                    b.load(Access::new(mem, Space::Constant).at(offset as i32), arguments)
+                }
                 Op::LocalArg { offset } => {
                     let start = field(b, arguments, offset as usize);
                     b.add(local_memory, start)
@@ -77,7 +84,13 @@ impl Environment {
     }
 
     pub fn call_host(&self, b: &mut Builder, function: u16, args: Value, count: usize) -> Value {
-        let args = [field(b, self.launch, offset_of!(Launch, host)), self.launch, b.i64(u32::from(function)), args, b.i64(count)];
+        let args = [
+            field(b, self.launch, offset_of!(Launch, host)),
+            self.launch,
+            b.i64(u32::from(function)),
+            args,
+            b.i64(count),
+        ];
         b.emit(Op::CallNative, &args, &[Type::I64])[0]
     }
 }

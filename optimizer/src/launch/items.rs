@@ -40,7 +40,14 @@ pub fn nest(
     b.end_loop(&[next]);
 }
 
-pub fn run(b: &mut Builder, shared: &mut Shared, environment: &mut Environment, stretch: &Function, items: Items, choice: Choice) {
+pub fn run(
+    b: &mut Builder,
+    shared: &mut Shared,
+    environment: &mut Environment,
+    stretch: &Function,
+    items: Items,
+    choice: Choice,
+) {
     let Items { start, end, extent } = items;
     let tile = choice.tile;
     let vector = Tile::new(tile.vector, [1; 3], tile.order, extent);
@@ -53,16 +60,18 @@ pub fn run(b: &mut Builder, shared: &mut Shared, environment: &mut Environment, 
             None => Some(End::Given),
         })
     };
-    let is_tested = [0, 1, 2].map(|axis| choice.has_fast_version && !tile.is_whole[axis] && ends(tile)[axis].is_some());
+    let is_tested =
+        [0, 1, 2].map(|axis| choice.has_fast_version && !tile.is_whole[axis] && ends(tile)[axis].is_some());
     let masked_ends = [0, 1, 2].map(|axis| ends(tile)[axis].filter(|_| !is_tested[axis]));
-    let mut emit = |b: &mut Builder, position: [Value; 3], tile: Tile, ends: [Option<End>; 3], speculates: bool| {
-        let mut forms = shared.take_forms(tile);
-        let version = Entry::Stretch(ends).prepare(stretch, tile, &mut forms, speculates);
-        environment.local = position;
-        let results = Widen::new(b, shared, environment, &forms, &version).run(&end, Form::UNIFORM);
-        shared.return_forms(forms);
-        results
-    };
+    let mut emit =
+        |b: &mut Builder, position: [Value; 3], tile: Tile, ends: [Option<End>; 3], speculates: bool| {
+            let mut forms = shared.take_forms(tile);
+            let version = Entry::Stretch(ends).prepare(stretch, tile, &mut forms, speculates);
+            environment.local = position;
+            let results = Widen::new(b, shared, environment, &forms, &version).run(&end, Form::UNIFORM);
+            shared.return_forms(forms);
+            results
+        };
     let start = [0, 1, 2].map(|axis| if tile.is_whole[axis] { b.i32(0) } else { start[axis] });
     let steps = [0, 1, 2].map(|axis| Some(tile.size[axis]).filter(|_| !tile.is_whole[axis]));
     nest(b, &tile.order, (start, end), steps, &mut |b, position| {
@@ -79,7 +88,9 @@ pub fn run(b: &mut Builder, shared: &mut Shared, environment: &mut Environment, 
         b.when(is_left, Hint::Cold(0), |b| {
             let steps = [0, 1, 2].map(|axis| Some(vector.size[axis]).filter(|&step| step < tile.size[axis]));
             let stop = [0, 1, 2].map(|axis| b.umin(tile_end[axis], end[axis]));
-            nest(b, &tile.order, (position, stop), steps, &mut |b, position| _ = emit(b, position, vector, ends(vector), false));
+            nest(b, &tile.order, (position, stop), steps, &mut |b, position| {
+                _ = emit(b, position, vector, ends(vector), false)
+            });
         });
     });
 }

@@ -7,7 +7,10 @@ use std::fmt::Write;
 use std::mem::offset_of;
 
 use ferrocl_ir::abi::Bounds;
-use ferrocl_ir::{Builder, DataLayout, EntityRef, Func, Function, Inst, Op, SecondaryMap, Target, Type, Unit, Value, ValueRange};
+use ferrocl_ir::{
+    Builder, DataLayout, EntityRef, Func, Function, Inst, Op, SecondaryMap, Target, Type, Unit, Value,
+    ValueRange,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::arena::Arena;
@@ -40,7 +43,9 @@ pub struct Shared<'a> {
 impl Shared<'_> {
     /// The forms for tiles like this one. A form's number stays valid as long as they are returned.
     pub fn take_forms(&mut self, tile: Tile) -> Forms {
-        self.forms.remove(&(tile.lanes(), tile.items())).unwrap_or_else(|| Forms::new(tile.lanes(), tile.items()))
+        self.forms
+            .remove(&(tile.lanes(), tile.items()))
+            .unwrap_or_else(|| Forms::new(tile.lanes(), tile.items()))
     }
 
     pub fn return_forms(&mut self, forms: Forms) {
@@ -56,13 +61,32 @@ pub struct Assembled {
 }
 
 /// `enqueued` is the distance from one group to the next.
-pub fn assemble(name: &str, split: &Split, layout: Layout, enqueued: [u32; 3], chooser: Chooser, shared: &mut Shared) -> Assembled {
+pub fn assemble(
+    name: &str,
+    split: &Split,
+    layout: Layout,
+    enqueued: [u32; 3],
+    chooser: Chooser,
+    shared: &mut Shared,
+) -> Assembled {
     let mut b = Builder::new(name, &[Type::I64; 4], &[]);
     let environment = Environment::new(&mut b, shared, split.stretches.iter().chain([&split.spine]));
     let bounds = b.params()[3];
-    let [start, end] = [offset_of!(Bounds, start), offset_of!(Bounds, end)].map(|at| [0, 8, 16].map(|axis| field(&mut b, bounds, at + axis)));
+    let [start, end] = [offset_of!(Bounds, start), offset_of!(Bounds, end)]
+        .map(|at| [0, 8, 16].map(|axis| field(&mut b, bounds, at + axis)));
     let map = Map::new(&split.spine, &[]);
-    let mut pass = Assembler { b, map, shared, environment, split, layout, chooser, bounds: (start, end), tile: None, report: String::new() };
+    let mut pass = Assembler {
+        b,
+        map,
+        shared,
+        environment,
+        split,
+        layout,
+        chooser,
+        bounds: (start, end),
+        tile: None,
+        report: String::new(),
+    };
     match layout {
         Layout::Merged { .. } => pass.spine(),
         Layout::Grouped { .. } => {
@@ -86,7 +110,11 @@ pub fn assemble(name: &str, split: &Split, layout: Layout, enqueued: [u32; 3], c
     if shared.has_streamed {
         b.emit(Op::Fence, &[], &[]);
     }
-    Assembled { unit: Unit { functions: [clean(finish(b))].into_iter().chain(callees).collect() }, tile, report }
+    Assembled {
+        unit: Unit { functions: [clean(finish(b))].into_iter().chain(callees).collect() },
+        tile,
+        report,
+    }
 }
 
 struct Assembler<'a, 's> {
@@ -111,10 +139,12 @@ impl Assembler<'_, '_> {
 
     fn stretch(&mut self, stretch: &Function) {
         let b = &mut self.b;
-        let narrowed = if let Layout::Grouped { size } = self.layout { narrow_extent(stretch, size) } else { None };
+        let narrowed =
+            if let Layout::Grouped { size } = self.layout { narrow_extent(stretch, size) } else { None };
         let items = match self.layout {
             Layout::Merged { extent } => {
-                let [start, end] = [self.bounds.0, self.bounds.1].map(|corner| corner.map(|bound| b.truncate(bound)));
+                let [start, end] =
+                    [self.bounds.0, self.bounds.1].map(|corner| corner.map(|bound| b.truncate(bound)));
                 Items { start, end, extent }
             }
             Layout::Grouped { size } => {
@@ -124,7 +154,12 @@ impl Assembler<'_, '_> {
         };
         let stretch = narrowed.as_ref().map_or(stretch, |(_, stretch)| stretch);
         let choice: Choice = self.chooser.choose(stretch, items.extent, self.shared);
-        let line = stretch.body().iter().map(|&inst| stretch.insts[inst].loc.line).rfind(|&line| line != 0).unwrap_or(0);
+        let line = stretch
+            .body()
+            .iter()
+            .map(|&inst| stretch.insts[inst].loc.line)
+            .rfind(|&line| line != 0)
+            .unwrap_or(0);
         _ = writeln!(self.report, "  to line {line}: {}{}", choice.tile, choice.reason);
         self.tile = Some(choice.tile);
         items::run(b, self.shared, &mut self.environment, stretch, items, choice);
@@ -143,7 +178,11 @@ impl<'a> Rewrite<'a> for Assembler<'a, '_> {
             }
             op if op.is_pure() => {
                 let (args, ty) = (self.map.args(inst), source.ty(source.result(inst)));
-                let value = if args.is_empty() { self.environment.leaf(&mut self.b, op, ty) } else { scalar_op(&mut self.b, op, &args, ty) };
+                let value = if args.is_empty() {
+                    self.environment.leaf(&mut self.b, op, ty)
+                } else {
+                    scalar_op(&mut self.b, op, &args, ty)
+                };
                 self.map.define(inst, value);
             }
             _ => self.copy(inst),

@@ -1,8 +1,8 @@
 //! Rewrites each access as an object, a 32-bit index and a constant, and gives private variables their places.
 
 use ferrocl_ir::{
-    Access, Binary, Builder, Convert, EntityRef, Function, Inst, Label, Mem, MemoryOperands, Op, Query, Space, Type,
-    Unary, Value, ValueRange, Values,
+    Access, Binary, Builder, Convert, EntityRef, Function, Inst, Label, Mem, MemoryOperands, Op, Query,
+    Space, Type, Unary, Value, ValueRange, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -32,7 +32,13 @@ pub struct Address<'a> {
 }
 
 impl<'a> Address<'a> {
-    pub fn run(function: &'a Function, pointers: &'a Pointers, frame: &'a Frame, index: usize, narrow_buffers: bool) -> Function {
+    pub fn run(
+        function: &'a Function,
+        pointers: &'a Pointers,
+        frame: &'a Frame,
+        index: usize,
+        narrow_buffers: bool,
+    ) -> Function {
         let ((b, map), slots) = (start(function), &frame.slots[index]);
         let (sums, ranks) = (FxHashMap::default(), Vec::new());
         let mut pass = Address { b, map, pointers, frame, slots, narrow_buffers, sums, ranks };
@@ -56,23 +62,33 @@ impl<'a> Address<'a> {
             // Cutting a pointer down, or mixing two, loses the object.
             Some((op, args))
                 if depth == 0
-                    || (!is_pointer(value) && args.iter().any(|&arg| is_pointer(arg)) && op != Op::Select) =>
+                    || (!is_pointer(value)
+                        && args.iter().any(|&arg| is_pointer(arg))
+                        && op != Op::Select) =>
             {
                 self.leaf(value)
             }
             Some((Op::Binary(Binary::Add), _)) => arg(0).plus(&arg(1), 1),
             Some((Op::Binary(Binary::Sub), _)) => arg(0).plus(&arg(1), u32::MAX),
             Some((Op::Unary(Unary::Neg), _)) => arg(0).times(u32::MAX),
-            Some((Op::Binary(Binary::Mul), &[_, by])) if let Some(by) = source.constant(by) => arg(0).times(by as u32),
+            Some((Op::Binary(Binary::Mul), &[_, by])) if let Some(by) = source.constant(by) => {
+                arg(0).times(by as u32)
+            }
             Some((Op::Binary(Binary::Shl), &[_, by])) if let Some(by) = source.constant(by) => {
                 arg(0).times((1u64 << by) as u32)
             }
-            Some((Op::Convert(Convert::SExt | Convert::ZExt | Convert::Truncate), &[from])) if source.ty(from).is_int() => arg(0),
+            Some((Op::Convert(Convert::SExt | Convert::ZExt | Convert::Truncate), &[from]))
+                if source.ty(from).is_int() =>
+            {
+                arg(0)
+            }
             Some((Op::Binary(Binary::Mul), _)) if source.ty(value) == Type::I64 => {
                 let [x, y] = [arg(0), arg(1)].map(|sum| self.emit(&sum));
                 Linear::of(self.b.mul(x, y))
             }
-            Some((Op::Select, &[condition, ..])) if source.ty(value) == Type::I64 && is_whole(source, pointers, value) => {
+            Some((Op::Select, &[condition, ..]))
+                if source.ty(value) == Type::I64 && is_whole(source, pointers, value) =>
+            {
                 let [x, y] = [arg(1), arg(2)].map(|sum| self.emit(&sum));
                 Linear::of(self.b.select(self.map.get(condition), x, y))
             }
@@ -117,8 +133,12 @@ impl<'a> Address<'a> {
             self.ranks.push(match function.def(value) {
                 Some((Op::Coordinate { axis, group: false, .. }, _)) => [4, 3, 2, 4][usize::from(axis)],
                 Some((Op::Coordinate { .. }, _)) => 1,
-                Some((op, args)) if op.is_pure() => args.iter().map(|arg| self.ranks[arg.index()]).max().unwrap_or(0),
-                Some((Op::Load(_), args)) => args.iter().map(|arg| self.ranks[arg.index()]).max().map_or(0, |rank| rank + 1).min(5),
+                Some((op, args)) if op.is_pure() => {
+                    args.iter().map(|arg| self.ranks[arg.index()]).max().unwrap_or(0)
+                }
+                Some((Op::Load(_), args)) => {
+                    args.iter().map(|arg| self.ranks[arg.index()]).max().map_or(0, |rank| rank + 1).min(5)
+                }
                 _ => 5,
             });
         }
@@ -133,13 +153,16 @@ impl<'a> Address<'a> {
     /// `offset` plus the work-item's number times `scale`.
     fn plus_owner(&mut self, offset: Linear, scale: u32) -> Linear {
         let terms = self.frame.owners.terms(&mut self.b);
-        terms.into_iter().fold(offset, |sum, (value, weight)| sum.plus(&Linear::of(value), weight.wrapping_mul(scale)))
+        terms
+            .into_iter()
+            .fold(offset, |sum, (value, weight)| sum.plus(&Linear::of(value), weight.wrapping_mul(scale)))
     }
 
     fn access(&mut self, inst: Inst, op: Op, access: Access) {
         let source = self.map.source;
         let (address, values) = (source.args(inst)[0], self.map.all(&source.args(inst)[1..]));
-        let offset = |pass: &mut Self| pass.sum(address, DEPTH).plus(&Linear::constant(access.offset as u32), 1);
+        let offset =
+            |pass: &mut Self| pass.sum(address, DEPTH).plus(&Linear::constant(access.offset as u32), 1);
         let in_space = |space: Space| op.with_access(Access { space, ..access });
         let results = match self.pointers.object(address) {
             Some(Object::Private(variable)) => match self.slots[&variable] {
@@ -158,7 +181,9 @@ impl<'a> Address<'a> {
                 let offset = offset(self);
                 self.interleaved(access.mem, 0, WORD, &offset, values.first().copied())
             }
-            Some(Object::Shared(object, space)) if self.narrow_buffers || !matches!(object, Op::Arg { .. }) => {
+            Some(Object::Shared(object, space))
+                if self.narrow_buffers || !matches!(object, Op::Arg { .. }) =>
+            {
                 let (base, offset) = (self.b.pure(object, &[], Type::I64), offset(self));
                 self.indexed(in_space(space), base, &offset, &values)
             }
@@ -179,7 +204,8 @@ impl<'a> Address<'a> {
     fn indexed(&mut self, op: Op, base: Value, offset: &Linear, values: &[Value]) -> Values {
         let access = op.access().expect("a memory operation");
         let is_small = (offset.constant as i32).unsigned_abs() < SMALL_OFFSET;
-        let (index, constant) = if is_small { (self.emit_terms(offset), offset.constant) } else { (Some(self.emit(offset)), 0) };
+        let (index, constant) =
+            if is_small { (self.emit_terms(offset), offset.constant) } else { (Some(self.emit(offset)), 0) };
         self.transfer(op.with_access(access.at(constant as i32)), base, index, values)
     }
 
@@ -190,12 +216,25 @@ impl<'a> Address<'a> {
     }
 
     /// Loads, or stores `value`, at an offset from a place in the frame.
-    fn interleaved(&mut self, mem: Mem, place: u32, unit: u32, offset: &Linear, value: Option<Value>) -> Values {
+    fn interleaved(
+        &mut self,
+        mem: Mem,
+        place: u32,
+        unit: u32,
+        offset: &Linear,
+        value: Option<Value>,
+    ) -> Values {
         let copies = self.frame.owners.count();
         let base = self.arena(self.frame.start.wrapping_add(place.wrapping_mul(copies)));
         let transfer = |pass: &mut Self, mem: Mem, offset: &Linear, value: Option<Value>| {
-            let (access, offset) = (Access::new(mem, Space::Private), pass.plus_owner(offset.times(copies), unit));
-            pass.indexed(value.map_or(Op::Load(access), |_| Op::Store(access)), base, &offset, value.as_slice())
+            let (access, offset) =
+                (Access::new(mem, Space::Private), pass.plus_owner(offset.times(copies), unit));
+            pass.indexed(
+                value.map_or(Op::Load(access), |_| Op::Store(access)),
+                base,
+                &offset,
+                value.as_slice(),
+            )
         };
         if mem.bytes() == unit {
             return transfer(self, mem, offset, value);
@@ -204,7 +243,8 @@ impl<'a> Address<'a> {
             let bits = value.map(|value| self.b.to_bits(value));
             let halves = [0, 1].map(|half| {
                 let value = bits.map(|bits| self.b.ushr(bits, 32 * half)).map(|bits| self.b.truncate(bits));
-                let loaded = transfer(self, Mem::I32, &offset.clone().plus(&Linear::constant(WORD), half), value);
+                let loaded =
+                    transfer(self, Mem::I32, &offset.clone().plus(&Linear::constant(WORD), half), value);
                 let loaded = self.b.zext(*loaded.first()?, Type::I64);
                 Some(self.b.shl(loaded, 32 * half))
             });
@@ -213,7 +253,10 @@ impl<'a> Address<'a> {
             return smallvec::smallvec![self.b.bitcast(bits, mem.ty())];
         }
         let (word, shift) = match offset.is_multiple_of(WORD) {
-            true => (offset.clone().plus(&Linear::constant(offset.constant % WORD), u32::MAX), self.b.i32(offset.constant % WORD)),
+            true => (
+                offset.clone().plus(&Linear::constant(offset.constant % WORD), u32::MAX),
+                self.b.i32(offset.constant % WORD),
+            ),
             false => {
                 let byte = self.emit(offset);
                 (Linear::of(self.b.and(byte, !(WORD - 1))), self.b.and(byte, WORD - 1))
@@ -234,10 +277,13 @@ impl<'a> Address<'a> {
 
     fn in_space(&mut self, pointer: Value, space: Space) -> Value {
         if let Some(object) = self.pointers.object(pointer) {
-            return self.b.bool(space == if let Object::Shared(_, space) = object { space } else { Space::Private });
+            return self
+                .b
+                .bool(space == if let Object::Shared(_, space) = object { space } else { Space::Private });
         }
         let pointer = self.map.get(pointer);
-        let (first, end) = if space == Space::Private { (self.frame.start, self.frame.end) } else { (0, self.frame.start) };
+        let (first, end) =
+            if space == Space::Private { (self.frame.start, self.frame.end) } else { (0, self.frame.start) };
         let first = (self.arena(first), self.b.i64(end - first));
         let arguments = (space == Space::Local).then(|| {
             let size = self.b.query(Query::LocalBytes, 0);

@@ -29,14 +29,18 @@ impl Place {
             return distance < self.access.bytes().into() && -distance < other.access.bytes().into();
         }
         // One buffer can be passed as both `global` and `constant`.
-        let space = |place: Place| if place.access.space == Space::Constant { Space::Global } else { place.access.space };
+        let space = |place: Place| {
+            if place.access.space == Space::Constant { Space::Global } else { place.access.space }
+        };
         if space(self) != space(other) && space(self) != Space::Generic && space(other) != Space::Generic {
             return false;
         }
         let (Some(a), Some(b)) = (self.object(function), other.object(function)) else { return true };
         match (a, b, &spec.overlapping) {
             _ if a == b => true,
-            (Op::Arg { offset: a, .. }, Op::Arg { offset: b, .. }, Some(list)) => list.contains(&a) && list.contains(&b),
+            (Op::Arg { offset: a, .. }, Op::Arg { offset: b, .. }, Some(list)) => {
+                list.contains(&a) && list.contains(&b)
+            }
             (Op::Arg { .. }, _, None) | (_, Op::Arg { .. }, None) => true,
             _ => false,
         }
@@ -45,6 +49,7 @@ impl Place {
     /// The operation that gives the address of the object, where the base is just that.
     pub fn object(self, function: &Function) -> Option<Op> {
         let (op, _) = function.def(self.base)?;
-        matches!(op, Op::Arg { .. } | Op::Arena(_) | Op::Global(_) | Op::LocalArg { .. } | Op::Query(..)).then_some(op)
+        matches!(op, Op::Arg { .. } | Op::Arena(_) | Op::Global(_) | Op::LocalArg { .. } | Op::Query(..))
+            .then_some(op)
     }
 }

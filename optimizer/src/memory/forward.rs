@@ -62,7 +62,8 @@ impl<'a> Rewrite<'a> for Forward<'a> {
         match op {
             Op::Load(access) if !access.volatile => {
                 let place = Place::new(access, args);
-                let same = |other: Place| other.distance(place) == Some(0) && other.access.bytes() == access.bytes();
+                let same =
+                    |other: Place| other.distance(place) == Some(0) && other.access.bytes() == access.bytes();
                 if let Some(&(_, value)) = self.known.iter().find(|(other, _)| same(*other)) {
                     let value = self.b.bitcast(self.map.get(value), access.mem.ty());
                     return self.map.define(inst, self.b.wrap(value, access.mem));

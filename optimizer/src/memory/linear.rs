@@ -57,11 +57,17 @@ impl Linear {
     }
 
     /// Emits the sum of the terms, without the constant. `rank` orders values by how often they change.
-    pub fn emit_terms(&self, b: &mut Builder, rank: impl Fn(&Builder, Value) -> (usize, u8)) -> Option<Value> {
+    pub fn emit_terms(
+        &self,
+        b: &mut Builder,
+        rank: impl Fn(&Builder, Value) -> (usize, u8),
+    ) -> Option<Value> {
         let mut terms: SmallVec<[_; 8]> = self
             .terms
             .iter()
-            .map(|&(value, weight)| ((rank(b, value), (weight as i32).unsigned_abs()), (weight as i32) < 0, value))
+            .map(|&(value, weight)| {
+                ((rank(b, value), (weight as i32).unsigned_abs()), (weight as i32) < 0, value)
+            })
             .collect();
         terms.sort_unstable();
         let mut sum = None;

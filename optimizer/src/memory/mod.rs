@@ -26,12 +26,15 @@ pub fn private_bytes(program: &Program) -> u64 {
 
 pub fn lower(program: &mut Program, facts: &mut Facts, owners: Owners) {
     let spec = facts.specialization;
-    let functions: Vec<_> = program.functions().map(|function| (function, Pointers::new(function, facts))).collect();
+    let functions: Vec<_> =
+        program.functions().map(|function| (function, Pointers::new(function, facts))).collect();
     let frame = Frame::new(&functions, owners, &mut facts.arena);
-    let mut analyses = functions.into_iter().map(|(_, pointers)| pointers).collect::<Vec<_>>().into_iter().enumerate();
+    let mut analyses =
+        functions.into_iter().map(|(_, pointers)| pointers).collect::<Vec<_>>().into_iter().enumerate();
     program.update(|function| {
         let (index, pointers) = analyses.next().expect("each function was analysed");
-        let function = forward::forward(&Address::run(function, &pointers, &frame, index, spec.narrow_buffers), spec);
+        let function =
+            forward::forward(&Address::run(function, &pointers, &frame, index, spec.narrow_buffers), spec);
         regroup::regroup(&function, spec).unwrap_or(function)
     });
 }

@@ -1,6 +1,8 @@
 //! Finds the object that each pointer points into, and how each private variable is used.
 
-use ferrocl_ir::{ArgKind, Binary, Convert, EntityRef, Function, Inst, Label, Mem, Op, Query, Space, Type, Value};
+use ferrocl_ir::{
+    ArgKind, Binary, Convert, EntityRef, Function, Inst, Label, Mem, Op, Query, Space, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 use crate::rewrite::exits;
@@ -100,7 +102,9 @@ impl Pointers {
         self.merge(construct.params.iter(), function.args(inst));
         loop {
             construct.regions.iter().for_each(|region| self.propagate(function, facts, region));
-            if construct.params.is_empty() || !self.merge(construct.params.iter(), function.args(function.back_edge(label))) {
+            if construct.params.is_empty()
+                || !self.merge(construct.params.iter(), function.args(function.back_edge(label)))
+            {
                 break;
             }
         }
@@ -128,7 +132,9 @@ impl Pointers {
             _ if !op.is_pure() => return opaque(function.ty(result)),
             Op::Binary(Binary::Add | Binary::Sub) if is_pointer(0) && !is_pointer(1) => arg(0).origin,
             Op::Binary(Binary::Add) if is_pointer(1) && !is_pointer(0) => arg(1).origin,
-            Op::Binary(Binary::Sub) if self.object(args[0]).is_some_and(|a| Some(a) == self.object(args[1])) => {
+            Op::Binary(Binary::Sub)
+                if self.object(args[0]).is_some_and(|a| Some(a) == self.object(args[1])) =>
+            {
                 Origin::Unknown
             }
             _ if (0..args.len()).any(is_pointer) => Origin::Mixed,
@@ -136,11 +142,17 @@ impl Pointers {
         };
         let zeros = match op {
             Op::Const(bits) => bits.trailing_zeros() as u8,
-            Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor) => arg(0).zeros.min(arg(1).zeros),
+            Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor) => {
+                arg(0).zeros.min(arg(1).zeros)
+            }
             Op::Binary(Binary::And) => arg(0).zeros.max(arg(1).zeros),
             Op::Binary(Binary::Mul) => arg(0).zeros + arg(1).zeros,
             Op::Binary(Binary::Shl) => arg(0).zeros + function.constant(args[1]).unwrap_or(0) as u8,
-            Op::Convert(Convert::SExt | Convert::ZExt | Convert::Truncate) if function.ty(args[0]).is_int() => arg(0).zeros,
+            Op::Convert(Convert::SExt | Convert::ZExt | Convert::Truncate)
+                if function.ty(args[0]).is_int() =>
+            {
+                arg(0).zeros
+            }
             _ => 0,
         };
         Info { origin, zeros: zeros.min(ALIGNED) }
@@ -165,7 +177,9 @@ impl Pointers {
                 if self.infos[function.result(inst).index()].origin != Origin::Mixed => {}
             _ => {
                 let is_access = op.access().is_some();
-                args[usize::from(is_access)..].iter().for_each(|&arg| self.escape(arg, matches!(op, Op::Host { .. })));
+                args[usize::from(is_access)..]
+                    .iter()
+                    .for_each(|&arg| self.escape(arg, matches!(op, Op::Host { .. })));
                 if is_access {
                     self.note_access(op, args[0]);
                 }
@@ -188,7 +202,8 @@ impl Pointers {
             }
             Some(Object::Shared(..)) => {}
             None => {
-                self.needs_addresses |= access.space == Space::Generic || (access.space == Space::Private && needs_address);
+                self.needs_addresses |=
+                    access.space == Space::Generic || (access.space == Space::Private && needs_address);
             }
         }
     }
@@ -220,11 +235,13 @@ fn space_of(op: Op, facts: &Facts) -> Option<Space> {
         Op::Arena(_) | Op::LocalArg { .. } => Some(Space::Local),
         Op::Global(global) => Some(facts.module.globals[global].space),
         Op::Query(Query::Arguments, _) => Some(Space::Constant),
-        Op::Arg { offset, mem: Mem::I64 } => match facts.kernel.args.iter().find(|arg| arg.offset == offset)?.kind {
-            ArgKind::Pointer(space) => Some(space),
-            ArgKind::Image { .. } => Some(Space::Global),
-            _ => None,
-        },
+        Op::Arg { offset, mem: Mem::I64 } => {
+            match facts.kernel.args.iter().find(|arg| arg.offset == offset)?.kind {
+                ArgKind::Pointer(space) => Some(space),
+                ArgKind::Image { .. } => Some(Space::Global),
+                _ => None,
+            }
+        }
         _ => None,
     }
 }

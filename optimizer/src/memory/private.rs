@@ -39,19 +39,25 @@ impl Frame {
     pub fn new(functions: &[(&Function, Pointers)], owners: Owners, arena: &mut Arena) -> Frame {
         let is_flat = owners.count() == 1
             || functions.iter().any(|(_, pointers)| {
-                pointers.needs_addresses || pointers.variables.values().any(|usage| usage.escapes && usage.needs_address)
+                pointers.needs_addresses
+                    || pointers.variables.values().any(|usage| usage.escapes && usage.needs_address)
             });
         let copies = u64::from(owners.count());
-        let most_aligned = functions.iter().flat_map(|(function, _)| variables(function)).map(|(.., align)| align).max();
+        let most_aligned =
+            functions.iter().flat_map(|(function, _)| variables(function)).map(|(.., align)| align).max();
         let start = arena.reserve(0, most_aligned.unwrap_or(1));
         let (mut end, mut slots) = (FIRST_PLACE, Vec::new());
         for (function, pointers) in functions {
             let mut slot = |(variable, size, align): (Value, u32, u32)| {
                 let (usage, align) = (pointers.variables[&variable], u64::from(align.max(8)));
-                let (place, size) = (end.next_multiple_of(align), u64::from(size).max(1).next_multiple_of(align));
+                let (place, size) =
+                    (end.next_multiple_of(align), u64::from(size).max(1).next_multiple_of(align));
                 end = place + size;
                 if usage.needs_address || copies == 1 || (usage.escapes && is_flat) {
-                    return (variable, Slot::Flat { offset: (u64::from(start) + place * copies) as u32, size: size as u32 });
+                    return (
+                        variable,
+                        Slot::Flat { offset: (u64::from(start) + place * copies) as u32, size: size as u32 },
+                    );
                 }
                 let unit = if usage.escapes || !usage.sizes.is_power_of_two() { WORD } else { usage.sizes };
                 (variable, Slot::Interleaved { place: place as u32, unit, escapes: usage.escapes })

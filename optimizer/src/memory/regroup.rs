@@ -35,7 +35,10 @@ pub fn regroup(function: &Function, spec: &Specialization) -> Option<Function> {
         let access = |inst: Inst| function.op(inst).access().expect("a memory operation");
         let (place, ty) = (Place::new(access(first), args), access(first).mem.ty());
         let is_store = matches!(op, Op::Store(_));
-        let stored = members.iter().filter(|_| is_store).map(|&member| *function.args(member).last().expect("a value"));
+        let stored = members
+            .iter()
+            .filter(|_| is_store)
+            .map(|&member| *function.args(member).last().expect("a value"));
         let values: Values = stored.map(|value| b.bitcast(map.get(value), ty)).collect();
         let types: Vec<Type> = vec![ty; members.len() - values.len()];
         let (base, index) = (map.get(place.base), place.index.map(|index| map.get(index)));
@@ -55,7 +58,9 @@ fn gather(function: &Function, spec: &Specialization, region: &[Inst], groups: &
     let mut open: Vec<Open> = Vec::new();
     for &inst in region {
         let op = function.op(inst);
-        let (Op::Load(access) | Op::Store(access), false) = (op, op.access().is_some_and(|access| access.volatile)) else {
+        let (Op::Load(access) | Op::Store(access), false) =
+            (op, op.access().is_some_and(|access| access.volatile))
+        else {
             let regions = op.construct().into_iter().flat_map(|label| &function.constructs[label].regions);
             regions.for_each(|inner| gather(function, spec, inner, groups));
             if matches!(op.effect(), Effect::Writes | Effect::Control) {

@@ -19,14 +19,21 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(module: &'a Module, kernel: &'a Kernel, specialization: &'a Specialization, layout: Layout) -> Self {
+    pub fn new(
+        module: &'a Module,
+        kernel: &'a Kernel,
+        specialization: &'a Specialization,
+        layout: Layout,
+    ) -> Self {
         Facts { module, kernel, specialization, layout, arena: Arena::new(), locals: FxHashMap::default() }
     }
 
     /// A better value for an operation with these operands, if there is one.
     pub fn substitute(&mut self, b: &mut Builder, op: Op, args: &[Value]) -> Option<Value> {
         match op {
-            Op::Query(Query::Scratch, _) => Some(self.local(b, None, 8 * u64::from(self.layout.group_items()) + 128, 128)),
+            Op::Query(Query::Scratch, _) => {
+                Some(self.local(b, None, 8 * u64::from(self.layout.group_items()) + 128, 128))
+            }
             Op::Query(query, axis) => self.query(b, query, axis),
             Op::Global(global) if self.module.globals[global].space == Space::Local => {
                 let data = &self.module.globals[global];
@@ -51,14 +58,17 @@ impl<'a> Facts<'a> {
         let (base, offset) = split_offset(b.function(), address);
         let offset = u32::try_from(offset.checked_add(access.offset.into())?).ok()?;
         match b.function().def(base)?.0 {
-            Op::Query(Query::Arguments, _) if offset < self.kernel.argument_bytes.saturating_sub(access.bytes() - 1) => {
+            Op::Query(Query::Arguments, _)
+                if offset < self.kernel.argument_bytes.saturating_sub(access.bytes() - 1) =>
+            {
                 let op = Op::Arg { offset, mem: access.mem };
                 Some(self.substitute(b, op, &[]).unwrap_or_else(|| b.pure(op, &[], access.mem.ty())))
             }
             Op::Global(global) => {
                 let data = &self.module.globals[global];
                 (data.space == Space::Constant && data.relocations.is_empty()).then_some(())?;
-                let bytes = std::array::from_fn::<u8, 8, _>(|at| *data.data.get(offset as usize + at).unwrap_or(&0));
+                let bytes =
+                    std::array::from_fn::<u8, 8, _>(|at| *data.data.get(offset as usize + at).unwrap_or(&0));
                 Some(b.constant(access.mem.ty(), access.mem.decode(&bytes)))
             }
             _ => None,
@@ -77,7 +87,9 @@ impl<'a> Facts<'a> {
                 let known = spec.global_size[at].filter(|&size| size == 1 || spec.group.is_some());
                 return Some(self.size(b, query, axis, known.map(|size| size.div_ceil(enqueued))));
             }
-            Query::GlobalId | Query::LocalId | Query::GroupId => return Some(self.id(b, query, axis, size, enqueued)),
+            Query::GlobalId | Query::LocalId | Query::GroupId => {
+                return Some(self.id(b, query, axis, size, enqueued));
+            }
             _ => return None,
         };
         Some(b.i64(number))

@@ -56,7 +56,8 @@ pub fn simplify(facts: &mut Facts) -> Program {
     for func in order {
         let source = &module.functions[func];
         let promoted = promote(source);
-        let (function, changed) = Expand::run(promoted.as_ref().unwrap_or(source), facts, &inlined, None, &mut 0);
+        let (function, changed) =
+            Expand::run(promoted.as_ref().unwrap_or(source), facts, &inlined, None, &mut 0);
         let mut function = clean(function);
         if changed || promoted.is_some() {
             function = promote_all(function).0;
@@ -94,7 +95,12 @@ fn promote_all(mut function: Function) -> (Function, bool) {
 
 /// The functions that `entry` reaches, callees first, and how many copies of each inlining everything would make.
 fn call_order(module: &Module, entry: Func) -> (Vec<Func>, SecondaryMap<Func, u64>) {
-    fn visit(module: &Module, func: Func, calls: &mut SecondaryMap<Func, Option<Vec<Func>>>, order: &mut Vec<Func>) {
+    fn visit(
+        module: &Module,
+        func: Func,
+        calls: &mut SecondaryMap<Func, Option<Vec<Func>>>,
+        order: &mut Vec<Func>,
+    ) {
         let (function, mut callees) = (&module.functions[func], Vec::new());
         function.walk(function.body(), &mut |inst| {
             if let Op::Call(callee) = function.op(inst) {
@@ -107,7 +113,8 @@ fn call_order(module: &Module, entry: Func) -> (Vec<Func>, SecondaryMap<Func, u6
         calls[func] = Some(callees);
         order.push(func);
     }
-    let (mut calls, mut order, mut copies) = (SecondaryMap::new(), Vec::new(), SecondaryMap::<Func, u64>::new());
+    let (mut calls, mut order, mut copies) =
+        (SecondaryMap::new(), Vec::new(), SecondaryMap::<Func, u64>::new());
     visit(module, entry, &mut calls, &mut order);
     copies[entry] = 1;
     for &func in order.iter().rev() {

@@ -6,7 +6,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ferrocl_ir::{Access, Binary, Builder, EntityRef, Function, Inst, Label, Mem, Op, Type, Value, ValueRange, Values};
+use ferrocl_ir::{
+    Access, Binary, Builder, EntityRef, Function, Inst, Label, Mem, Op, Type, Value, ValueRange, Values,
+};
 use rustc_hash::FxHashMap;
 
 use crate::rewrite::{Map, Rewrite, finish, parts, start};
@@ -81,7 +83,8 @@ fn survey(function: &Function) -> BTreeMap<Value, Vec<Cell>> {
                             .contains(&offset.saturating_add(access.offset.into())) =>
                 {
                     if args.get(1).is_none_or(|&value| function.constant(value).is_none()) {
-                        let cell = Cell { offset: (offset + i64::from(access.offset)) as u32, mem: access.mem };
+                        let cell =
+                            Cell { offset: (offset + i64::from(access.offset)) as u32, mem: access.mem };
                         variables.get_mut(&base).expect("the variable is still a candidate").push(cell);
                     }
                 }
@@ -108,7 +111,8 @@ fn cut(mut uses: Vec<Cell>) -> Vec<Cell> {
     uses.retain(|&cell| !add(cell));
     for mem in [Mem::I32, Mem::U16, Mem::U8] {
         for cell in &uses {
-            let pieces = (cell.offset..cell.end()).step_by(mem.bytes() as usize).map(|offset| Cell { offset, mem });
+            let pieces =
+                (cell.offset..cell.end()).step_by(mem.bytes() as usize).map(|offset| Cell { offset, mem });
             pieces.filter(|piece| piece.end() <= cell.end()).for_each(|piece| _ = add(piece));
         }
     }
@@ -141,14 +145,18 @@ impl Promote<'_> {
         let source = self.map.source;
         for &inst in region.iter().rev() {
             match source.op(inst) {
-                Op::Store(access) => changed.extend(self.touched(inst, access).into_iter().flat_map(|(_, cells)| cells)),
+                Op::Store(access) => {
+                    changed.extend(self.touched(inst, access).into_iter().flat_map(|(_, cells)| cells))
+                }
                 op => {
                     let Some(label) = op.construct() else { continue };
                     let (mut inner, regions) = (Vec::new(), &source.constructs[label].regions);
                     regions.iter().for_each(|region| self.find_changes(region, &mut inner));
                     inner.sort_unstable();
                     inner.dedup();
-                    for &inst in regions.iter().flatten().filter(|&&inst| matches!(source.op(inst), Op::Alloca { .. })) {
+                    for &inst in
+                        regions.iter().flatten().filter(|&&inst| matches!(source.op(inst), Op::Alloca { .. }))
+                    {
                         if let Some(own) = self.variables.get(&source.result(inst)) {
                             let at = |cell: usize| inner.partition_point(|&other| other < cell);
                             inner.drain(at(own.start)..at(own.end));
@@ -211,7 +219,8 @@ impl<'a> Rewrite<'a> for Promote<'a> {
             Op::Store(access) if let Some((place, cells)) = self.touched(inst, access) => {
                 let value = self.map.get(source.args(inst)[1]);
                 for at in cells {
-                    self.current[at] = overlay(&mut self.b, (self.cells[at], self.current[at]), (place, value));
+                    self.current[at] =
+                        overlay(&mut self.b, (self.cells[at], self.current[at]), (place, value));
                 }
             }
             _ => self.copy(inst),

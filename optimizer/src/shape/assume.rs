@@ -38,7 +38,13 @@ impl Assumptions {
     }
 
     /// Makes an assumption about a pure instruction if one helps, and gives the shape that follows.
-    pub(super) fn consider(&mut self, function: &Function, forms: &Forms, inst: Inst, shapes: &[Shape]) -> Option<Shape> {
+    pub(super) fn consider(
+        &mut self,
+        function: &Function,
+        forms: &Forms,
+        inst: Inst,
+        shapes: &[Shape],
+    ) -> Option<Shape> {
         let (op, args, result) = (function.op(inst), function.args(inst), function.result(inst));
         self.depths.first()?;
         let depth = |value: Value| match function.def(value) {
@@ -77,10 +83,13 @@ impl Assumptions {
         match function.op(inst) {
             _ if is_periodic || span > LONGEST_SPAN => None,
             Op::Compare(test) => {
-                let could_be_aligned = matches!(test, Compare::Eq | Compare::Ne) && is_remainder(function, args[running]);
+                let could_be_aligned =
+                    matches!(test, Compare::Eq | Compare::Ne) && is_remainder(function, args[running]);
                 (!could_be_aligned).then_some(Assumption::Uniform)
             }
-            Op::Binary(Binary::Min | Binary::Max | Binary::UMin | Binary::UMax) => Some(Assumption::Operand(running)),
+            Op::Binary(Binary::Min | Binary::Max | Binary::UMin | Binary::UMax) => {
+                Some(Assumption::Operand(running))
+            }
             Op::Binary(Binary::Div | Binary::UDiv) if running == 0 => {
                 let is_long = function.constant(args[1]).is_none_or(|divisor| divisor / SPANS_PER_ROW > span);
                 is_long.then_some(Assumption::Uniform)
@@ -97,7 +106,9 @@ impl Assumptions {
         self.list.iter().any(|&(inst, _)| function.result(inst) == condition)
             || (depth > 0
                 && function.def(condition).is_some_and(|(_, args)| {
-                    args.iter().any(|&arg| function.ty(arg).is_bool() && self.rests_on_assumption(function, arg, depth - 1))
+                    args.iter().any(|&arg| {
+                        function.ty(arg).is_bool() && self.rests_on_assumption(function, arg, depth - 1)
+                    })
                 }))
     }
 }

@@ -98,7 +98,8 @@ impl Forms {
             return form;
         }
         let (class, offsets) = key.clone();
-        let classes_in = |vector: &[u8]| vector.iter().fold(0u128, |set, &class| set | 1 << class).count_ones() as usize;
+        let classes_in =
+            |vector: &[u8]| vector.iter().fold(0u128, |set, &class| set | 1 << class).count_ones() as usize;
         let is_wide = class.chunks(self.lanes).any(|vector| classes_in(vector) > (self.lanes / 4).max(1));
         let has_offsets = offsets.iter().any(|&offset| offset != 0);
         if is_wide && has_offsets {
@@ -106,10 +107,12 @@ impl Forms {
         }
         let (vectors, mut distinct) = (class.chunks(self.lanes).collect::<Vec<_>>(), Vec::<u8>::new());
         let copy_of = (0..vectors.len()).map(|at| {
-            distinct.iter().position(|&other| vectors[usize::from(other)] == vectors[at]).unwrap_or_else(|| {
-                distinct.push(at as u8);
-                distinct.len() - 1
-            }) as u8
+            distinct.iter().position(|&other| vectors[usize::from(other)] == vectors[at]).unwrap_or_else(
+                || {
+                    distinct.push(at as u8);
+                    distinct.len() - 1
+                },
+            ) as u8
         });
         let (copy_of, form) = (copy_of.collect(), Form(self.forms.len() as u32));
         self.forms.push(FormData { class, offsets, leaders, is_wide, distinct, copy_of, has_offsets });
@@ -143,13 +146,15 @@ impl Forms {
                 Rule::Bits(op, constant, known) => {
                     let sum = (known.bits as i64).wrapping_add(p);
                     let low = LowBits::new(known.count, sum as u64).bits;
-                    let value = fold::evaluate(ferrocl_ir::Op::Binary(op), Type::I64, Type::I64, &[low, constant]);
+                    let value =
+                        fold::evaluate(ferrocl_ir::Op::Binary(op), Type::I64, Type::I64, &[low, constant]);
                     ((classes, sum >> known.count, 0), value.unwrap_or(0) as i64)
                 }
             }
         });
         let items: Vec<_> = items.collect();
-        let form = self.intern(if let Rule::Sum { width, .. } = rule { width } else { 64 }, |item| items[item]);
+        let form =
+            self.intern(if let Rule::Sum { width, .. } = rule { width } else { 64 }, |item| items[item]);
         self.results.insert((rule, a, b), form);
         form
     }

@@ -58,7 +58,9 @@ impl LowBits {
         match (op, shift) {
             (Binary::Add, _) => LowBits::new(both, a.bits.wrapping_add(b.bits)),
             (Binary::Sub, _) => LowBits::new(both, a.bits.wrapping_sub(b.bits)),
-            (Binary::Mul, _) => LowBits::new((a.count + b.zeros()).min(b.count + a.zeros()), a.bits.wrapping_mul(b.bits)),
+            (Binary::Mul, _) => {
+                LowBits::new((a.count + b.zeros()).min(b.count + a.zeros()), a.bits.wrapping_mul(b.bits))
+            }
             (Binary::And, _) if b.constant(ty).is_some_and(|mask| 64 - mask.leading_zeros() <= a.count) => {
                 LowBits::new(64, a.bits & b.bits)
             }
@@ -67,7 +69,9 @@ impl LowBits {
             (Binary::Xor, _) => LowBits::new(both, a.bits ^ b.bits),
             (Binary::Shl, Some(shift)) => LowBits::new(a.count + shift, a.bits << shift),
             (Binary::UShr, Some(shift)) if a.count >= ty.bits() => LowBits::new(64, a.bits >> shift),
-            (Binary::Shr | Binary::UShr, Some(shift)) => LowBits::new(a.count.saturating_sub(shift), a.bits >> shift),
+            (Binary::Shr | Binary::UShr, Some(shift)) => {
+                LowBits::new(a.count.saturating_sub(shift), a.bits >> shift)
+            }
             (Binary::Min | Binary::Max | Binary::UMin | Binary::UMax, _) => a.join(b),
             _ => LowBits::NONE,
         }

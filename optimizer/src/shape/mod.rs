@@ -94,7 +94,11 @@ impl<'a> Analysis<'a> {
             flows: vec![Flow::default(); function.constructs.len()],
             assumptions: Assumptions::new(function, self.speculates),
         };
-        function.params().iter().zip(self.params).for_each(|(param, &shape)| shapes.values[param.index()] = shape);
+        function
+            .params()
+            .iter()
+            .zip(self.params)
+            .for_each(|(param, &shape)| shapes.values[param.index()] = shape);
         let mut walk = Walk { analysis: self, shapes, rounds: vec![0; function.constructs.len()] };
         walk.region(function.body(), Function::BODY);
         walk.shapes
@@ -131,7 +135,10 @@ impl Walk<'_> {
                 function.results(inst).iter().for_each(|value| self.shapes.values[value.index()] = shape);
             }
             if (self.analysis.distrusts)(inst) {
-                function.results(inst).iter().for_each(|value| self.shapes.values[value.index()] = self.general());
+                function
+                    .results(inst)
+                    .iter()
+                    .for_each(|value| self.shapes.values[value.index()] = self.general());
             }
         }
     }
@@ -154,13 +161,19 @@ impl Walk<'_> {
             self.shapes.flows[label.index()].is_divergent |= !self.shapes[args[0]].is_uniform();
         }
         if self.rounds[label.index()] == 0 {
-            construct.params.iter().zip(args).for_each(|(param, &arg)| self.shapes.values[param.index()] = self.shapes[arg]);
+            construct
+                .params
+                .iter()
+                .zip(args)
+                .for_each(|(param, &arg)| self.shapes.values[param.index()] = self.shapes[arg]);
         }
         self.widen_params(label, args);
         loop {
             construct.regions.iter().for_each(|region| self.region(region, label));
             self.rounds[label.index()] = self.rounds[label.index()].saturating_add(1);
-            if construct.params.is_empty() || !self.widen_params(label, function.args(function.back_edge(label))) {
+            if construct.params.is_empty()
+                || !self.widen_params(label, function.args(function.back_edge(label)))
+            {
                 break;
             }
         }
@@ -212,9 +225,13 @@ impl Walk<'_> {
         let (op, args, ty) = (function.op(inst), function.args(inst), function.ty(function.result(inst)));
         let shapes: SmallVec<[Shape; 4]> = args.iter().map(|&arg| self.shapes[arg]).collect();
         match (op, self.analysis.scope) {
-            (Op::Coordinate { axis, group: false, .. }, Scope::Tile(tile)) => return self.coordinate(tile, axis),
+            (Op::Coordinate { axis, group: false, .. }, Scope::Tile(tile)) => {
+                return self.coordinate(tile, axis);
+            }
             (Op::Coordinate { group: false, .. }, Scope::Group) => return self.general(),
-            (Op::Load(access), Scope::Group) if access.volatile || access.space == Space::Private => return self.general(),
+            (Op::Load(access), Scope::Group) if access.volatile || access.space == Space::Private => {
+                return self.general();
+            }
             (Op::Load(access), _) => return self.load(access.operands(&shapes)),
             (Op::Any | Op::All | Op::Extract(_), _) => return Shape::default(),
             _ if !op.is_pure() => return self.general(),
@@ -223,10 +240,16 @@ impl Walk<'_> {
         if let Some(shape) = self.shapes.assumptions.consider(function, self.analysis.forms, inst, &shapes) {
             return shape;
         }
-        let form = if shapes.iter().all(|shape| shape.is_uniform()) { Form::UNIFORM } else { self.form(op, args, &shapes, ty) };
+        let form = if shapes.iter().all(|shape| shape.is_uniform()) {
+            Form::UNIFORM
+        } else {
+            self.form(op, args, &shapes, ty)
+        };
         let lows: SmallVec<[LowBits; 3]> = shapes.iter().map(|&shape| self.low_at(shape, form)).collect();
         let low = LowBits::of(op, &lows, args.last().map_or(ty, |&arg| function.ty(arg)), ty);
-        let scrambles = op == Op::Binary(Binary::Mul) && self.analysis.forms[form].is_wide && function.constant(args[1]).is_none();
+        let scrambles = op == Op::Binary(Binary::Mul)
+            && self.analysis.forms[form].is_wide
+            && function.constant(args[1]).is_none();
         Shape { form, low, is_data: scrambles || shapes.iter().any(|shape| shape.is_data) }
     }
 
@@ -234,7 +257,11 @@ impl Walk<'_> {
         let at = usize::from(axis);
         let offset = |item: usize| if axis == IN_TILE { item as i64 } else { tile.position(item)[at].into() };
         let zeros = if axis == IN_TILE || tile.is_whole[at] { 32 } else { tile.size[at].trailing_zeros() };
-        Shape { form: self.analysis.forms.intern(32, |item| ((), offset(item))), low: LowBits::new(zeros, 0), is_data: false }
+        Shape {
+            form: self.analysis.forms.intern(32, |item| ((), offset(item))),
+            low: LowBits::new(zeros, 0),
+            is_data: false,
+        }
     }
 
     fn load(&mut self, operands: ferrocl_ir::MemoryOperands<Shape>) -> Shape {
@@ -259,7 +286,9 @@ impl Walk<'_> {
                 (Rule::Within, chosen, first.form)
             }
             _ if !ty.is_int() || !function.ty(args[0]).is_int() => {
-                return shapes.iter().fold(Form::UNIFORM, |form, shape| forms.apply(Rule::Any, form, shape.form));
+                return shapes
+                    .iter()
+                    .fold(Form::UNIFORM, |form, shape| forms.apply(Rule::Any, form, shape.form));
             }
             (Op::Binary(Binary::Add), _) => (sum(1), first.form, last.form),
             (Op::Binary(Binary::Sub), _) => (sum(-1), first.form, last.form),
@@ -267,14 +296,17 @@ impl Walk<'_> {
             (Op::Binary(Binary::Mul), Some(factor)) => (sum(factor as i64), Form::UNIFORM, first.form),
             (Op::Binary(Binary::Shl), Some(count)) => (sum(1 << count), Form::UNIFORM, first.form),
             (Op::Convert(Convert::Truncate), _) => (sum(1), Form::UNIFORM, first.form),
-            (Op::Convert(Convert::SExt | Convert::ZExt), _) => (Rule::Bits(Binary::Or, 0, low), first.form, Form::UNIFORM),
+            (Op::Convert(Convert::SExt | Convert::ZExt), _) => {
+                (Rule::Bits(Binary::Or, 0, low), first.form, Form::UNIFORM)
+            }
             (Op::Binary(Binary::And), Some(mask)) if mask >> low.count == 0 && !forms[first.form].is_wide => {
                 let offsets = forms[first.form].offsets.clone();
                 return forms.intern(64, |item| ((), (low.plus(offsets[item]).bits & mask) as i64));
             }
-            (Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor | Binary::Shr | Binary::UShr)), Some(bits)) => {
-                (Rule::Bits(op, bits, low), first.form, Form::UNIFORM)
-            }
+            (
+                Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor | Binary::Shr | Binary::UShr)),
+                Some(bits),
+            ) => (Rule::Bits(op, bits, low), first.form, Form::UNIFORM),
             _ => (Rule::Any, first.form, last.form),
         };
         forms.apply(rule, a, b)

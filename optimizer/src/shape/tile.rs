@@ -18,7 +18,12 @@ impl Tile {
     /// A tile of `vectors` along each axis, in loops of this extent.
     pub fn new(vector: [u32; 3], vectors: [u32; 3], order: [usize; 3], extent: [Option<u32>; 3]) -> Tile {
         let size = [0, 1, 2].map(|axis| vector[axis] * vectors[axis]);
-        Tile { size, vector, order, is_whole: [0, 1, 2].map(|axis| extent[axis].is_some_and(|end| end <= size[axis])) }
+        Tile {
+            size,
+            vector,
+            order,
+            is_whole: [0, 1, 2].map(|axis| extent[axis].is_some_and(|end| end <= size[axis])),
+        }
     }
 
     pub fn lanes(self) -> usize {

@@ -5,9 +5,9 @@
 
 use ferrocl_ir::{Builder, EntityRef, Func, Function, Inst, Type, Value, Values};
 
+use super::Widen;
 use super::lanes::{get, put};
 use super::windows::Spot;
-use super::Widen;
 use crate::launch::{Environment, Shared};
 use crate::shape::{Form, Forms, Shape, Tile};
 use crate::version::Entry;
@@ -49,21 +49,30 @@ fn get_all(b: &mut Builder, block: Spot, types: impl Iterator<Item = Type>) -> V
 
 impl Widen<'_, '_> {
     pub(super) fn call(&mut self, inst: Inst, callee: Func) {
-        let (args, results, general) = (self.source.args(inst), self.source.results(inst), self.forms.general);
-        let mut signature = Signature { callee, tile: self.tile, forms: args.iter().map(|&arg| self.shapes[arg].form).collect() };
+        let (args, results, general) =
+            (self.source.args(inst), self.source.results(inst), self.forms.general);
+        let mut signature = Signature {
+            callee,
+            tile: self.tile,
+            forms: args.iter().map(|&arg| self.shapes[arg].form).collect(),
+        };
         let instances = &self.shared.calls.instances;
         let find = |signature: &Signature| instances.iter().position(|(other, _)| other == signature);
-        if find(&signature).is_none() && instances.iter().filter(|(other, _)| other.callee == callee).count() >= MOST_INSTANCES {
+        if find(&signature).is_none()
+            && instances.iter().filter(|(other, _)| other.callee == callee).count() >= MOST_INSTANCES
+        {
             signature.forms.fill(general);
         }
         let number = find(&signature).unwrap_or(instances.len());
-        let mut parts: Values = self.environment.local.iter().chain(&self.environment.group).copied().collect();
+        let mut parts: Values =
+            self.environment.local.iter().chain(&self.environment.group).copied().collect();
         args.iter().zip(&signature.forms).for_each(|(&arg, &form)| parts.extend(self.in_form(arg, form)));
         if number == self.shared.calls.instances.len() {
             let block = self.scratch(PART * parts.len().max(results.len() * self.forms[general].parts()));
             self.shared.calls.instances.push((signature, block.offset));
         }
-        let block = Spot { base: self.environment.arena, index: None, offset: self.shared.calls.instances[number].1 };
+        let block =
+            Spot { base: self.environment.arena, index: None, offset: self.shared.calls.instances[number].1 };
         put_all(self.b, block, &parts);
         self.b.call(Func::new(1 + number), &self.environment.pointers(), &[]);
         let types = results.iter().flat_map(|result| part_types(self.forms, general, self.source.ty(result)));
@@ -80,15 +89,24 @@ impl Calls {
         let mut b = Builder::new(source.name.clone(), &[Type::I64; 3], &[]);
         let mut environment = Environment::new(&mut b, shared, [source]);
         let mut forms = shared.take_forms(tile);
-        let shapes: Vec<Shape> = params.iter().map(|&form| Shape { form, is_data: forms[form].is_wide, ..Shape::default() }).collect();
+        let shapes: Vec<Shape> = params
+            .iter()
+            .map(|&form| Shape { form, is_data: forms[form].is_wide, ..Shape::default() })
+            .collect();
         let version = Entry::Call(&shapes).prepare(source, tile, &mut forms, false);
         let coordinates = [Type::I32; 3].into_iter().chain([Type::I64; 3]);
-        let types = version.function.param_types().into_iter().zip(&params).flat_map(|(ty, &form)| part_types(&forms, form, ty));
+        let types = version
+            .function
+            .param_types()
+            .into_iter()
+            .zip(&params)
+            .flat_map(|(ty, &form)| part_types(&forms, form, ty));
         let block = Spot { base: environment.arena, index: None, offset };
         let parts = get_all(&mut b, block, coordinates.chain(types));
         environment.local.copy_from_slice(&parts[..3]);
         environment.group.copy_from_slice(&parts[3..COORDINATES]);
-        let results = Widen::new(&mut b, shared, &environment, &forms, &version).run(&parts[COORDINATES..], forms.general);
+        let results = Widen::new(&mut b, shared, &environment, &forms, &version)
+            .run(&parts[COORDINATES..], forms.general);
         put_all(&mut b, block, &results);
         shared.return_forms(forms);
         Some(crate::clean::clean(crate::rewrite::finish(b)))

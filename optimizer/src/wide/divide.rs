@@ -42,7 +42,8 @@ fn unsigned(b: &mut Builder, dividend: Value, divisor: Value, bound: u64) -> Val
             for shift in 0..by.ilog2() + 1 {
                 let scale = 1u128 << (ty.bits() + shift);
                 let factor = scale.div_ceil(by.into());
-                if factor <= ty.ones().into() && (factor * u128::from(by) - scale) * u128::from(bound) < scale {
+                if factor <= ty.ones().into() && (factor * u128::from(by) - scale) * u128::from(bound) < scale
+                {
                     let high = b.umul_hi(dividend, factor as u64);
                     return b.ushr(high, shift);
                 }

@@ -17,11 +17,16 @@ impl Widen<'_, '_> {
         let mask = self.varying(operands.mask);
         let inputs = &args[..args.len() - usize::from(access.masked)];
         let access = Access { masked: false, ..access };
-        let is_one_place = inputs[..inputs.len() - operands.values.len()].iter().all(|&arg| self.shapes[arg].is_uniform());
-        if let (Atomic::Update(op), true) = (atomic, is_one_place && access.mem.ty().is_int() && self.forms.items > 1) {
+        let is_one_place =
+            inputs[..inputs.len() - operands.values.len()].iter().all(|&arg| self.shapes[arg].is_uniform());
+        if let (Atomic::Update(op), true) =
+            (atomic, is_one_place && access.mem.ty().is_int() && self.forms.items > 1)
+        {
             return self.combined(op, access, operands, self.source.result(inst));
         }
-        self.each_item(inputs, mask, result, mask.is_none(), &|b, args| perform(b, atomic, access, access.operands(args)));
+        self.each_item(inputs, mask, result, mask.is_none(), &|b, args| {
+            perform(b, atomic, access, access.operands(args))
+        });
     }
 
     /// One update for the whole tile. Each work-item gets what it would have got had they gone in order.
@@ -43,7 +48,11 @@ impl Widen<'_, '_> {
                 sums = self.b.select(mask, sums, neutral);
             }
             let shifted = |b: &mut Builder, low: Value, high: Value, by: usize| {
-                b.shuffle(low, high, &(lanes - by..2 * lanes - by).map(|lane| lane as u64).collect::<Vec<_>>())
+                b.shuffle(
+                    low,
+                    high,
+                    &(lanes - by..2 * lanes - by).map(|lane| lane as u64).collect::<Vec<_>>(),
+                )
             };
             for step in (0..lanes.ilog2()).map(|level| 1 << level) {
                 let earlier = shifted(self.b, neutral, sums, step);
@@ -55,7 +64,12 @@ impl Widen<'_, '_> {
         }
         let (total, spot) = (self.b.extract(total, 0), self.spot(operands, 0));
         let base = spot.address(self.b);
-        let old = perform(self.b, Atomic::Update(op), access, MemoryOperands { base, index: None, values: &[total], mask: None });
+        let old = perform(
+            self.b,
+            Atomic::Update(op),
+            access,
+            MemoryOperands { base, index: None, values: &[total], mask: None },
+        );
         let old = self.b.splat(old.expect("an update gives the old value"));
         self.parts[result.index()] = before.into_iter().map(|sums| self.b.binary(op, old, sums)).collect();
     }
@@ -69,7 +83,13 @@ impl Widen<'_, '_> {
             for (&arg, at) in args.iter().zip(0..) {
                 let bits = b.to_bits(arg);
                 let bits = b.zext(bits, Type::I64);
-                block.plus(8 * at).transfer(b, Op::Store(Access::new(Mem::I64, Space::Private)), &[bits], None, Type::I64);
+                block.plus(8 * at).transfer(
+                    b,
+                    Op::Store(Access::new(Mem::I64, Space::Private)),
+                    &[bits],
+                    None,
+                    Type::I64,
+                );
             }
             let block = block.address(b);
             let bits = environment.call_host(b, function, block, args.len());
@@ -78,7 +98,11 @@ impl Widen<'_, '_> {
     }
 
     pub(super) fn scratch(&mut self, bytes: usize) -> Spot {
-        Spot { base: self.environment.arena, index: None, offset: self.shared.arena.reserve(bytes as u64, 1).into() }
+        Spot {
+            base: self.environment.arena,
+            index: None,
+            offset: self.shared.arena.reserve(bytes as u64, 1).into(),
+        }
     }
 
     /// Emits `body` for each work-item of a mask, in order: `unrolled`, which needs all to be in it, or as a loop.
@@ -94,13 +118,17 @@ impl Widen<'_, '_> {
         if items == 1 {
             let args: Values = inputs.iter().map(|&input| self.at(input, 0)).collect();
             let value = body(self.b, &args);
-            return result.into_iter().for_each(|result| self.parts[result.index()] = value.into_iter().collect());
+            return result
+                .into_iter()
+                .for_each(|result| self.parts[result.index()] = value.into_iter().collect());
         }
         let output = self.scratch(CELL * items);
         if unrolled {
             for item in 0..items {
                 let args: Values = inputs.iter().map(|&input| self.at(input, item)).collect();
-                if let Some(value) = body(self.b, &args).filter(|_| result.is_some_and(|result| self.is_used[result.index()])) {
+                if let Some(value) =
+                    body(self.b, &args).filter(|_| result.is_some_and(|result| self.is_used[result.index()]))
+                {
                     put(self.b, output.plus(item as i64 * element_bytes(self.b.ty(value))), value);
                 }
             }
@@ -109,12 +137,19 @@ impl Widen<'_, '_> {
         }
         if let Some(result) = result {
             let ty = self.source.ty(result).widen();
-            let vectors = (0..self.tile.vectors()).map(|vector| get(self.b, output.plus((vector * lanes) as i64 * element_bytes(ty)), ty));
+            let vectors = (0..self.tile.vectors())
+                .map(|vector| get(self.b, output.plus((vector * lanes) as i64 * element_bytes(ty)), ty));
             self.parts[result.index()] = vectors.collect();
         }
     }
 
-    fn loop_over_items(&mut self, inputs: &[Value], mask: Option<Value>, output: Spot, body: &dyn Fn(&mut Builder, &[Value]) -> Option<Value>) {
+    fn loop_over_items(
+        &mut self,
+        inputs: &[Value],
+        mask: Option<Value>,
+        output: Spot,
+        body: &dyn Fn(&mut Builder, &[Value]) -> Option<Value>,
+    ) {
         let (lanes, vectors) = (self.forms.lanes, self.tile.vectors());
         let mut row = |input: Value| {
             if self.shapes[input].is_uniform() {
@@ -139,23 +174,32 @@ impl Widen<'_, '_> {
                 let bits = self.b.shl(bits, (vector - first) * lanes);
                 waiting = self.b.or(waiting, bits);
             }
-            self.b.while_loop(&[waiting], |b, state| b.ne(state[0], 0), |b, state| {
-                let lane = b.ctz(state[0]);
-                let lane = b.truncate(lane);
-                let item = b.add(lane, first * lanes);
-                let cell = |b: &mut Builder, row: Spot, ty: Type| Spot { index: Some(b.mul(item, element_bytes(ty))), ..row };
-                let fetch = |&(value, row): &(Value, Option<Spot>)| match row.map(|row| cell(b, row, b.ty(value))) {
-                    Some(cell) => get(b, cell, b.ty(value)),
-                    None => value,
-                };
-                let args: Values = rows.iter().map(fetch).collect();
-                if let Some(value) = body(b, &args) {
-                    let cell = cell(b, output, b.ty(value));
-                    put(b, cell, value);
-                }
-                let below = b.sub(state[0], 1);
-                [b.and(state[0], below)]
-            });
+            self.b.while_loop(
+                &[waiting],
+                |b, state| b.ne(state[0], 0),
+                |b, state| {
+                    let lane = b.ctz(state[0]);
+                    let lane = b.truncate(lane);
+                    let item = b.add(lane, first * lanes);
+                    let cell = |b: &mut Builder, row: Spot, ty: Type| Spot {
+                        index: Some(b.mul(item, element_bytes(ty))),
+                        ..row
+                    };
+                    let fetch = |&(value, row): &(Value, Option<Spot>)| match row
+                        .map(|row| cell(b, row, b.ty(value)))
+                    {
+                        Some(cell) => get(b, cell, b.ty(value)),
+                        None => value,
+                    };
+                    let args: Values = rows.iter().map(fetch).collect();
+                    if let Some(value) = body(b, &args) {
+                        let cell = cell(b, output, b.ty(value));
+                        put(b, cell, value);
+                    }
+                    let below = b.sub(state[0], 1);
+                    [b.and(state[0], below)]
+                },
+            );
         }
     }
 }
@@ -167,17 +211,30 @@ fn element_bytes(ty: Type) -> i64 {
 /// Stores any value, wide or not, in the arena.
 pub fn put(b: &mut Builder, spot: Spot, value: Value) {
     let value = if b.ty(value).is_bool() { b.sext(value, Type::I32) } else { value };
-    spot.transfer(b, Op::Store(Access::new(Mem::of(b.ty(value)), Space::Private)), &[value], None, b.ty(value));
+    spot.transfer(
+        b,
+        Op::Store(Access::new(Mem::of(b.ty(value)), Space::Private)),
+        &[value],
+        None,
+        b.ty(value),
+    );
 }
 
 pub fn get(b: &mut Builder, spot: Spot, ty: Type) -> Value {
     let mem = Mem::of(ty);
-    let value = spot.transfer(b, Op::Load(Access::new(mem, Space::Private)), &[], None, mem.ty().with_wide(ty.wide))[0];
+    let value =
+        spot.transfer(b, Op::Load(Access::new(mem, Space::Private)), &[], None, mem.ty().with_wide(ty.wide))
+            [0];
     if ty.is_bool() { b.lt(value, 0) } else { value }
 }
 
 /// One atomic. A group runs on one thread, so in its own memory a load and a store will do.
-fn perform(b: &mut Builder, atomic: Atomic, access: Access, operands: MemoryOperands<Value>) -> Option<Value> {
+fn perform(
+    b: &mut Builder,
+    atomic: Atomic,
+    access: Access,
+    operands: MemoryOperands<Value>,
+) -> Option<Value> {
     let result = Some(access.mem.ty()).filter(|_| atomic != Atomic::Store);
     if !matches!(access.space, Space::Local | Space::Private) {
         return b.memory(Op::Atomic(atomic, access), operands, result.as_slice()).pop();

@@ -18,12 +18,18 @@ impl Widen<'_, '_> {
         for part in 0..form.parts() {
             let values = if form.is_wide {
                 let vector = form.distinct[part].into();
-                let (addresses, mask) = (self.addresses(operands, vector), mask.map(|mask| self.vector(mask, vector)));
-                self.trying_adjacent(&addresses, access.bytes(), &|pass, addresses| pass.load_vector(access, addresses, mask))
+                let (addresses, mask) =
+                    (self.addresses(operands, vector), mask.map(|mask| self.vector(mask, vector)));
+                self.trying_adjacent(&addresses, access.bytes(), &|pass, addresses| {
+                    pass.load_vector(access, addresses, mask)
+                })
             } else {
-                let (spot, is_active) = (self.spot(operands, form.leaders[part].into()), self.any_in_class(mask, form, part));
+                let (spot, is_active) =
+                    (self.spot(operands, form.leaders[part].into()), self.any_in_class(mask, form, part));
                 let load = |b: &mut ferrocl_ir::Builder| -> Values {
-                    elements(access, 1).map(|element| spot.transfer(b, Op::Load(element), &[], None, ty)[0]).collect()
+                    elements(access, 1)
+                        .map(|element| spot.transfer(b, Op::Load(element), &[], None, ty)[0])
+                        .collect()
                 };
                 self.b.if_else(is_active, Hint::None, load, |b| Values::from_elem(b.undef(ty), results.len()))
             };
@@ -38,12 +44,16 @@ impl Widen<'_, '_> {
         let has_masked_loads = size >= 4 || self.shared.target.isa == Isa::Avx512;
         if is_contiguous && (mask.is_none() || has_masked_loads) {
             let spot = addresses.spots[0].plus(addresses.lanes[0].1);
-            return elements(access, 1).map(|element| spot.transfer(self.b, Op::Load(element), &[], mask, ty)[0]).collect();
+            return elements(access, 1)
+                .map(|element| spot.transfer(self.b, Op::Load(element), &[], mask, ty)[0])
+                .collect();
         }
         if let Some(mem) = packed(access).filter(|_| !is_contiguous) {
             let count = (access.bytes() / mem.bytes()) as u8;
             let words = self.load_vector(Access { mem, count, ..access }, addresses, mask);
-            let places = words.iter().flat_map(|&word| (0..mem.bytes()).step_by(size as usize).map(move |byte| (word, byte)));
+            let places = words
+                .iter()
+                .flat_map(|&word| (0..mem.bytes()).step_by(size as usize).map(move |byte| (word, byte)));
             let unpack = |(word, byte): (Value, u32)| {
                 let bits = self.b.ushr(word, 8 * byte);
                 self.b.wrap(bits, access.mem)
@@ -52,11 +62,15 @@ impl Widen<'_, '_> {
         }
         let gather = |pass: &mut Self| -> Values {
             let spot = pass.scattered(addresses);
-            elements(access, MOST_GATHERED).flat_map(|chunk| spot.transfer(pass.b, Op::Load(chunk), &[], mask, ty)).collect()
+            elements(access, MOST_GATHERED)
+                .flat_map(|chunk| spot.transfer(pass.b, Op::Load(chunk), &[], mask, ty))
+                .collect()
         };
         let is_owned = matches!(access.space, Space::Local | Space::Private);
         let windows = addresses.windows(access.mem, access.count.into(), if size < 4 { 3 } else { 2 });
-        let Some((windows, sources)) = windows.filter(|(all, _)| is_owned || has_masked_loads || all.iter().all(|one| one.is_inside)) else {
+        let Some((windows, sources)) =
+            windows.filter(|(all, _)| is_owned || has_masked_loads || all.iter().all(|one| one.is_inside))
+        else {
             return gather(self);
         };
         let shuffle = |pass: &mut Self| -> Values {
@@ -66,7 +80,10 @@ impl Widen<'_, '_> {
                 window.spot.transfer(pass.b, Op::Load(Access { count: 1, ..access }), &[], mask, ty)[0]
             };
             let loaded: Values = windows.iter().map(load).collect();
-            sources.iter().map(|part| combine(pass.b, &loaded, &part.iter().copied().map(Some).collect::<Vec<_>>())).collect()
+            sources
+                .iter()
+                .map(|part| combine(pass.b, &loaded, &part.iter().copied().map(Some).collect::<Vec<_>>()))
+                .collect()
         };
         let everyone = mask.map_or(self.b.bool(true), |mask| self.b.all(mask));
         self.branch(everyone, Hint::None, shuffle, gather)

@@ -52,9 +52,23 @@ impl<'a, 's> Widen<'a, 's> {
         let parts = vec![Values::new(); source.values.len()];
         let labels = vec![(Function::BODY, ValueRange::default()); source.constructs.len()];
         let mut is_used = vec![false; source.values.len()];
-        source.walk(source.body(), &mut |inst| source.args(inst).iter().for_each(|arg| is_used[arg.index()] = true));
+        source.walk(source.body(), &mut |inst| {
+            source.args(inst).iter().for_each(|arg| is_used[arg.index()] = true)
+        });
         b.reserve(source.insts.len() * tile.vectors());
-        Widen { b, shared, environment, forms, source, shapes, tile: *tile, parts, is_used, labels, result_form: Form::UNIFORM }
+        Widen {
+            b,
+            shared,
+            environment,
+            forms,
+            source,
+            shapes,
+            tile: *tile,
+            parts,
+            is_used,
+            labels,
+            result_form: Form::UNIFORM,
+        }
     }
 
     /// Emits the function, from the parts of its parameters to those of its results.
@@ -81,7 +95,8 @@ impl<'a, 's> Widen<'a, 's> {
         let (op, args) = (source.op(inst), source.args(inst));
         match op {
             Op::Break(Function::BODY) => {
-                let results: Values = args.iter().flat_map(|&arg| self.in_form(arg, self.result_form)).collect();
+                let results: Values =
+                    args.iter().flat_map(|&arg| self.in_form(arg, self.result_form)).collect();
                 self.b.brk(self.labels[Function::BODY.index()].0, &results);
             }
             Op::Break(label) => {
@@ -111,13 +126,21 @@ impl<'a, 's> Widen<'a, 's> {
                 self.receive(construct.params, &params);
                 let (&back_edge, body) = construct.regions[0].split_last().expect("a loop has a back edge");
                 self.region(body);
-                let next = if self.b.is_reachable() { self.send(construct.params, source.args(back_edge)) } else { params };
+                let next = if self.b.is_reachable() {
+                    self.send(construct.params, source.args(back_edge))
+                } else {
+                    params
+                };
                 self.b.end_loop(&next)
             }
             op => {
                 let condition = if op == Op::If(label) { self.at(args[0], 0) } else { self.b.bool(true) };
                 let known = self.b.known(condition);
-                let copy = if known.is_some() { self.b.begin_block() } else { self.b.begin_if(condition, construct.hint) };
+                let copy = if known.is_some() {
+                    self.b.begin_block()
+                } else {
+                    self.b.begin_if(condition, construct.hint)
+                };
                 self.labels[label.index()] = (copy, targets);
                 self.region(&construct.regions[usize::from(known == Some(0))]);
                 if known.is_none() {
@@ -133,7 +156,11 @@ impl<'a, 's> Widen<'a, 's> {
     }
 
     fn send(&mut self, targets: ValueRange, args: &[Value]) -> Values {
-        targets.iter().zip(args).flat_map(|(target, &arg)| self.in_form(arg, self.shapes[target].form)).collect()
+        targets
+            .iter()
+            .zip(args)
+            .flat_map(|(target, &arg)| self.in_form(arg, self.shapes[target].form))
+            .collect()
     }
 
     fn receive(&mut self, targets: ValueRange, mut parts: &[Value]) {
@@ -151,7 +178,9 @@ impl<'a, 's> Widen<'a, 's> {
         match op {
             Op::Any | Op::All => return smallvec::smallvec![self.across(op, args[0])],
             Op::Extract(item) => return smallvec::smallvec![self.at(args[0], item.into())],
-            _ if args.is_empty() => return smallvec::smallvec![self.environment.leaf(self.b, op, ty); form.parts()],
+            _ if args.is_empty() => {
+                return smallvec::smallvec![self.environment.leaf(self.b, op, ty); form.parts()];
+            }
             _ => {}
         }
         if !form.is_wide {
@@ -163,7 +192,8 @@ impl<'a, 's> Widen<'a, 's> {
         }
         let vector = |&vector: &u8| {
             let wide: Values = args.iter().map(|&arg| self.vector(arg, vector.into())).collect();
-            let divisor = args.get(1).filter(|_| ty.is_int()).and_then(|&arg| self.uniform_in(arg, vector.into()));
+            let divisor =
+                args.get(1).filter(|_| ty.is_int()).and_then(|&arg| self.uniform_in(arg, vector.into()));
             let quotient = divisor.and_then(|divisor| divide::by_uniform(self.b, op, wide[0], divisor));
             quotient.unwrap_or_else(|| self.b.pure(op, &wide, Type { wide: true, ..ty }))
         };

@@ -18,13 +18,18 @@ impl Widen<'_, '_> {
         let is_shared = |&value: &Value| {
             let own = self.form(value);
             let key = |item: usize| (own.class[item], own.offsets[item]);
-            (0..self.forms.items).all(|item| key(item) == key(form.leaders[usize::from(form.class[item])].into()))
+            (0..self.forms.items)
+                .all(|item| key(item) == key(form.leaders[usize::from(form.class[item])].into()))
         };
-        if !form.is_wide && !form.has_offsets && (operands.mask.is_none() || operands.values.iter().all(is_shared)) {
+        if !form.is_wide
+            && !form.has_offsets
+            && (operands.mask.is_none() || operands.values.iter().all(is_shared))
+        {
             return self.store_by_class(access, operands);
         }
         let store = |pass: &mut Self, streaming: bool| {
-            (0..pass.tile.vectors()).for_each(|vector| pass.store_vector(Access { streaming, ..access }, operands, vector));
+            (0..pass.tile.vectors())
+                .for_each(|vector| pass.store_vector(Access { streaming, ..access }, operands, vector));
             Values::new()
         };
         let streams = self.fills_lines(access, operands).unwrap_or_else(|| self.b.bool(false));
@@ -34,8 +39,13 @@ impl Widen<'_, '_> {
     fn store_by_class(&mut self, access: Access, operands: MemoryOperands<Value>) {
         let form = self.form(varying_operand(operands));
         for class in 0..form.leaders.len() {
-            let last = form.class.iter().rposition(|&other| usize::from(other) == class).expect("a class has a member");
-            let (spot, is_active) = (self.spot(operands, last), self.any_in_class(operands.mask, form, class));
+            let last = form
+                .class
+                .iter()
+                .rposition(|&other| usize::from(other) == class)
+                .expect("a class has a member");
+            let (spot, is_active) =
+                (self.spot(operands, last), self.any_in_class(operands.mask, form, class));
             let values: Values = operands.values.iter().map(|&value| self.at(value, last)).collect();
             self.b.when(is_active, Hint::None, |b| {
                 for (element, value) in elements(access, 1).zip(values) {
@@ -50,15 +60,23 @@ impl Widen<'_, '_> {
         let (form, bytes) = (self.form(operands.index?), i64::from(access.bytes()));
         let object = self.source.def(operands.base)?.0;
         let has_words = access.mem.bytes() >= 4 || packed(access).is_some_and(|mem| mem.bytes() == 4);
-        let is_plain = operands.mask.is_none() && !access.volatile && has_words && access.count.is_power_of_two();
+        let is_plain =
+            operands.mask.is_none() && !access.volatile && has_words && access.count.is_power_of_two();
         (is_plain && !form.is_wide && self.shared.streamed.contains(&object)).then_some(())?;
         let run = (1..=self.forms.items)
             .take_while(|&end| (form.class[end - 1], form.offsets[end - 1]) == (0, (end - 1) as i64 * bytes))
             .last()
-            .filter(|&run| run % self.forms.lanes == 0 && (run as i64 * bytes) % LINE == 0 && self.forms.items % run == 0)?;
+            .filter(|&run| {
+                run % self.forms.lanes == 0
+                    && (run as i64 * bytes) % LINE == 0
+                    && self.forms.items.is_multiple_of(run)
+            })?;
         let mut bits = self.b.i64(0);
         for start in (0..self.forms.items).step_by(run) {
-            let follows = |item: usize| (form.class[item], form.offsets[item] - form.offsets[start]) == (form.class[start], (item - start) as i64 * bytes);
+            let follows = |item: usize| {
+                (form.class[item], form.offsets[item] - form.offsets[start])
+                    == (form.class[start], (item - start) as i64 * bytes)
+            };
             (start..start + run).all(follows).then_some(())?;
             let address = self.spot(operands, start).plus(access.offset.into()).address(self.b);
             // A line that a loop writes again and again belongs in the cache.
@@ -71,7 +89,8 @@ impl Widen<'_, '_> {
     }
 
     fn store_vector(&mut self, access: Access, operands: MemoryOperands<Value>, vector: usize) {
-        let mask = operands.mask.map(|mask| self.vector(mask, vector)).filter(|&mask| self.b.known(mask) != Some(1));
+        let mask =
+            operands.mask.map(|mask| self.vector(mask, vector)).filter(|&mask| self.b.known(mask) != Some(1));
         let values: Values = operands.values.iter().map(|&value| self.vector(value, vector)).collect();
         let (addresses, is_safe) = (self.addresses(operands, vector), self.is_all_owned(access, operands));
         self.trying_adjacent(&addresses, access.bytes(), &|pass, addresses| {
@@ -81,12 +100,25 @@ impl Widen<'_, '_> {
     }
 
     /// `is_safe` tells that the worker owns the memory at every address, whether or not any lane is on.
-    fn store_lanes(&mut self, access: Access, addresses: &Addresses, values: &[Value], mask: Option<Value>, is_safe: bool) {
+    fn store_lanes(
+        &mut self,
+        access: Access,
+        addresses: &Addresses,
+        values: &[Value],
+        mask: Option<Value>,
+        is_safe: bool,
+    ) {
         let (ty, size) = (access.mem.ty().widen(), access.mem.bytes());
         if let Some(mem) = packed(access) {
             let words = values.chunks((mem.bytes() / size) as usize).map(|chunk| pack(self.b, chunk, size));
             let words: Values = words.collect();
-            return self.store_lanes(Access { mem, count: words.len() as u8, ..access }, addresses, &words, mask, is_safe);
+            return self.store_lanes(
+                Access { mem, count: words.len() as u8, ..access },
+                addresses,
+                &words,
+                mask,
+                is_safe,
+            );
         }
         let scatter = |pass: &mut Self, mask: Option<Value>| {
             let spot = pass.scattered(addresses);
@@ -95,20 +127,32 @@ impl Widen<'_, '_> {
             }
             Values::new()
         };
-        let most = if access.streaming { usize::MAX } else if size < 4 { 3 } else { 2 };
-        let Some((windows, _)) = addresses.windows(access.mem, values.len(), most) else { return drop(scatter(self, mask)) };
+        let most = if access.streaming {
+            usize::MAX
+        } else if size < 4 {
+            3
+        } else {
+            2
+        };
+        let Some((windows, _)) = addresses.windows(access.mem, values.len(), most) else {
+            return drop(scatter(self, mask));
+        };
         let named = windows.iter().flat_map(|window| window.users.iter().flatten()).count();
         let (lanes, has_masks) = (self.forms.lanes, self.shared.target.isa == Isa::Avx512);
-        let blends = addresses.spots.len() == 1 && is_owned(access, addresses.lanes.iter().map(|&(_, distance)| distance));
+        let blends = addresses.spots.len() == 1
+            && is_owned(access, addresses.lanes.iter().map(|&(_, distance)| distance));
         let is_full = named == windows.len() * lanes;
-        let is_mixed = windows.iter().any(|window| distinct(window.users.iter().flatten().map(|&(part, _)| part)).len() > most);
+        let is_mixed = windows
+            .iter()
+            .any(|window| distinct(window.users.iter().flatten().map(|&(part, _)| part)).len() > most);
         if named < values.len() * lanes || is_mixed || !(is_full || blends || has_masks) {
             return drop(scatter(self, mask));
         }
         let by_windows = |pass: &mut Self, mask: Option<Value>| {
             let element = Access { count: 1, ..access };
             for window in &windows {
-                let (value, mask) = (combine(pass.b, values, &window.users), arrange(pass.b, mask, &window.users));
+                let (value, mask) =
+                    (combine(pass.b, values, &window.users), arrange(pass.b, mask, &window.users));
                 match pass.b.known(mask) {
                     None if blends && !has_masks => blend(pass.b, element, window.spot, value, mask),
                     _ => _ = window.spot.transfer(pass.b, Op::Store(element), &[value], Some(mask), ty),
@@ -116,12 +160,15 @@ impl Widen<'_, '_> {
             }
             Values::new()
         };
-        let Some(lanes_on) = mask.filter(|_| !has_masks && !(blends && is_safe)) else { return drop(by_windows(self, mask)) };
+        let Some(lanes_on) = mask.filter(|_| !(has_masks || blends && is_safe)) else {
+            return drop(by_windows(self, mask));
+        };
         // Masked stores are slow without AVX-512, even with no lane on.
         let partly = |pass: &mut Self| {
             let any = pass.b.any(lanes_on);
             let is_direct = blends || (windows.len() == 1 && size >= 4);
-            let store = |pass: &mut Self| if is_direct { by_windows(pass, mask) } else { scatter(pass, mask) };
+            let store =
+                |pass: &mut Self| if is_direct { by_windows(pass, mask) } else { scatter(pass, mask) };
             pass.branch(any, Hint::None, store, |_| Values::new())
         };
         let everyone = if blends { self.b.bool(false) } else { self.b.all(lanes_on) };

@@ -36,9 +36,12 @@ impl<'a> Widen<'a, '_> {
         let items = self.forms.items_of(vector);
         let classes = &form.class[items.clone()];
         let mut result = self.b.splat(parts[usize::from(classes[0])]);
-        for (lane, class) in classes.iter().enumerate().filter(|&(lane, class)| !classes[..lane].contains(class)).skip(1) {
+        for (lane, class) in
+            classes.iter().enumerate().filter(|&(lane, class)| !classes[..lane].contains(class)).skip(1)
+        {
             let members: LaneBits = classes.iter().map(|other| u64::from(other == class)).collect();
-            let (members, leader) = (self.b.lanes(Type::BOOL, &members), self.b.splat(parts[usize::from(classes[lane])]));
+            let (members, leader) =
+                (self.b.lanes(Type::BOOL, &members), self.b.splat(parts[usize::from(classes[lane])]));
             result = self.b.select(members, leader, result);
         }
         if form.has_offsets {
@@ -53,7 +56,8 @@ impl<'a> Widen<'a, '_> {
     pub(super) fn uniform_in(&mut self, value: Value, vector: usize) -> Option<Value> {
         let (form, items) = (self.form(value), self.forms.items_of(vector));
         let key = |item: usize| (form.class[item], form.offsets[item]);
-        (!form.is_wide && items.clone().all(|item| key(item) == key(items.start))).then(|| self.at(value, items.start))
+        (!form.is_wide && items.clone().all(|item| key(item) == key(items.start)))
+            .then(|| self.at(value, items.start))
     }
 
     /// The parts of a value, as one of a form that says no more than its own.
@@ -61,7 +65,9 @@ impl<'a> Widen<'a, '_> {
         let (data, ty) = (&self.forms[form], self.source.ty(value));
         match data.is_wide {
             _ if self.shapes[value].form == form => self.parts[value.index()].clone(),
-            _ if self.source.is_undef(value) => smallvec::smallvec![self.b.undef(ty.with_wide(data.is_wide)); data.parts()],
+            _ if self.source.is_undef(value) => {
+                smallvec::smallvec![self.b.undef(ty.with_wide(data.is_wide)); data.parts()]
+            }
             true => data.distinct.iter().map(|&vector| self.vector(value, vector.into())).collect(),
             false => data.leaders.iter().map(|&item| self.at(value, item.into())).collect(),
         }
@@ -70,7 +76,11 @@ impl<'a> Widen<'a, '_> {
     /// `Any` or `All` over the tile.
     pub(super) fn across(&mut self, op: Op, mask: Value) -> Value {
         let join = if op == Op::Any { Binary::Or } else { Binary::And };
-        let joined = self.parts[mask.index()].iter().copied().reduce(|a, b| self.b.binary(join, a, b)).expect("a part");
+        let joined = self.parts[mask.index()]
+            .iter()
+            .copied()
+            .reduce(|a, b| self.b.binary(join, a, b))
+            .expect("a part");
         if self.b.ty(joined).wide { self.b.pure(op, &[joined], Type::BOOL) } else { joined }
     }
 
@@ -84,7 +94,11 @@ impl<'a> Widen<'a, '_> {
         let Some(mask) = mask.filter(|_| form.leaders.len() > 1) else { return self.b.bool(true) };
         let mut found = self.b.bool(false);
         for vector in 0..self.tile.vectors() {
-            let members: LaneBits = self.forms.items_of(vector).map(|item| u64::from(usize::from(form.class[item]) == class)).collect();
+            let members: LaneBits = self
+                .forms
+                .items_of(vector)
+                .map(|item| u64::from(usize::from(form.class[item]) == class))
+                .collect();
             let (members, active) = (self.b.lanes(Type::BOOL, &members), self.vector(mask, vector));
             let both = self.b.and(active, members);
             let any = self.b.any(both);

@@ -1,6 +1,8 @@
 //! Where the lanes of a vector point, and how to cover those places with whole vectors of memory.
 
-use ferrocl_ir::{ANY_LANE, Access, Builder, EntityRef, Hint, Mem, MemoryOperands, Op, Space, Type, Value, Values, abi};
+use ferrocl_ir::{
+    ANY_LANE, Access, Builder, EntityRef, Hint, Mem, MemoryOperands, Op, Space, Type, Value, Values, abi,
+};
 use smallvec::SmallVec;
 
 use super::Widen;
@@ -41,7 +43,14 @@ const FARTHEST: i64 = 1 << 23;
 
 impl Spot {
     /// Emits a load or a store of `ty` here.
-    pub fn transfer(self, b: &mut Builder, op: Op, values: &[Value], mask: Option<Value>, ty: Type) -> Values {
+    pub fn transfer(
+        self,
+        b: &mut Builder,
+        op: Op,
+        values: &[Value],
+        mask: Option<Value>,
+        ty: Type,
+    ) -> Values {
         let access = op.access().expect("a memory operation");
         let (base, offset) = match i32::try_from(self.offset + i64::from(access.offset)) {
             Ok(offset) => (self.base, offset),
@@ -49,7 +58,11 @@ impl Spot {
         };
         let results = [ty; 4];
         let count = if matches!(op, Op::Load(_)) { access.count.into() } else { 0 };
-        b.memory(op.with_access(access.at(offset)), MemoryOperands { base, index: self.index, values, mask }, &results[..count])
+        b.memory(
+            op.with_access(access.at(offset)),
+            MemoryOperands { base, index: self.index, values, mask },
+            &results[..count],
+        )
     }
 
     pub fn plus(self, bytes: i64) -> Spot {
@@ -67,7 +80,10 @@ impl Addresses {
     /// The distance from each lane to the next, if that is one constant.
     pub fn stride(&self) -> Option<i64> {
         let stride = self.lanes.get(1)?.1 - self.lanes[0].1;
-        self.lanes.windows(2).all(|pair| pair[0].0 == pair[1].0 && pair[1].1 - pair[0].1 == stride).then_some(stride)
+        self.lanes
+            .windows(2)
+            .all(|pair| pair[0].0 == pair[1].0 && pair[1].1 - pair[0].1 == stride)
+            .then_some(stride)
     }
 
     /// The windows that cover `count` elements at each lane, in few enough that no part needs more than `most`.
@@ -79,21 +95,24 @@ impl Addresses {
             .map(|(lane, part)| (self.lanes[lane].0, self.lanes[lane].1 / size + part as i64, lane, part))
             .collect();
         elements.sort_unstable();
-        let (mut windows, mut sources) = (Vec::<Window>::new(), vec![smallvec::smallvec![(0, 0); lanes]; count]);
+        let (mut windows, mut sources) =
+            (Vec::<Window>::new(), vec![smallvec::smallvec![(0, 0); lanes]; count]);
         for class in elements.chunk_by(|a, b| a.0 == b.0) {
             let (first, last) = (class[0].1, class[class.len() - 1].1);
             let mut start = i64::MIN / 2;
             for &(leader, element, lane, part) in class {
                 if element - start >= lanes as i64 {
                     start = element.min((last + 1 - lanes as i64).max(first));
-                    let (spot, is_inside) = (self.spots[leader].plus(start * size), start + lanes as i64 <= last + 1);
+                    let (spot, is_inside) =
+                        (self.spots[leader].plus(start * size), start + lanes as i64 <= last + 1);
                     windows.push(Window { spot, users: smallvec::smallvec![None; lanes], is_inside });
                 }
                 let at = (windows.len() - 1, (element - start) as usize);
                 (windows[at.0].users[at.1], sources[part][lane]) = (Some((part, lane)), at);
             }
         }
-        let is_cheap = sources.iter().all(|part| distinct(part.iter().map(|&(window, _)| window)).len() <= most);
+        let is_cheap =
+            sources.iter().all(|part| distinct(part.iter().map(|&(window, _)| window)).len() <= most);
         is_cheap.then_some((windows, sources))
     }
 }
@@ -111,7 +130,8 @@ pub fn combine(b: &mut Builder, vectors: &[Value], picks: &[Option<(usize, usize
     let (mut result, mut pattern) = (vectors[used[0]], LaneBits::from_elem(ANY_LANE, lanes));
     let take = |pattern: &mut LaneBits, from: usize, start: usize| {
         for (slot, &pick) in pattern.iter_mut().zip(picks) {
-            *slot = pick.filter(|&(vector, _)| vector == from).map_or(*slot, |(_, lane)| (start + lane) as u64);
+            *slot =
+                pick.filter(|&(vector, _)| vector == from).map_or(*slot, |(_, lane)| (start + lane) as u64);
         }
     };
     take(&mut pattern, used[0], 0);
@@ -121,7 +141,11 @@ pub fn combine(b: &mut Builder, vectors: &[Value], picks: &[Option<(usize, usize
     for &next in &used[1..] {
         take(&mut pattern, next, lanes);
         result = b.shuffle(result, vectors[next], &pattern);
-        pattern.iter_mut().zip(0..).filter(|(slot, _)| **slot != ANY_LANE).for_each(|(slot, lane)| *slot = lane);
+        pattern
+            .iter_mut()
+            .zip(0..)
+            .filter(|(slot, _)| **slot != ANY_LANE)
+            .for_each(|(slot, lane)| *slot = lane);
     }
     result
 }
@@ -133,7 +157,9 @@ pub fn varying_operand(operands: MemoryOperands<Value>) -> Value {
 
 /// The widest element that holds a whole number of an access's narrow ones and divides them evenly.
 pub fn packed(access: Access) -> Option<Mem> {
-    [Mem::I32, Mem::U16].into_iter().find(|mem| mem.bytes() > access.mem.bytes() && access.bytes().is_multiple_of(mem.bytes()))
+    [Mem::I32, Mem::U16]
+        .into_iter()
+        .find(|mem| mem.bytes() > access.mem.bytes() && access.bytes().is_multiple_of(mem.bytes()))
 }
 
 impl Widen<'_, '_> {
@@ -142,12 +168,18 @@ impl Widen<'_, '_> {
         let operand = varying_operand(operands);
         let form = self.form(operand);
         let (leader, offset) = match form.offsets[item] {
-            offset if !form.is_wide && offset.abs() < FARTHEST => (self.parts[operand.index()][usize::from(form.class[item])], offset),
+            offset if !form.is_wide && offset.abs() < FARTHEST => {
+                (self.parts[operand.index()][usize::from(form.class[item])], offset)
+            }
             _ => (self.at(operand, item), 0),
         };
         match (self.object(operands), self.b.known(leader)) {
-            (Some(object), Some(bits)) if operands.index.is_some() => object.plus(Type::I32.signed(bits) + offset),
-            (Some(object), _) if operands.index.is_some() => Spot { index: Some(leader), ..object.plus(offset) },
+            (Some(object), Some(bits)) if operands.index.is_some() => {
+                object.plus(Type::I32.signed(bits) + offset)
+            }
+            (Some(object), _) if operands.index.is_some() => {
+                Spot { index: Some(leader), ..object.plus(offset) }
+            }
             (Some(object), _) => object,
             (None, _) => Spot { base: leader, index: None, offset },
         }
@@ -170,8 +202,11 @@ impl Widen<'_, '_> {
         let mut addresses = Addresses { lanes: SmallVec::new(), spots: SmallVec::new(), source };
         if !form.is_wide && form.offsets[items.clone()].iter().all(|offset| offset.abs() < FARTHEST) {
             let classes = distinct(items.clone().map(|item| form.class[item].into()));
-            addresses.spots = classes.iter().map(|&class| self.spot(operands, form.leaders[class].into())).collect();
-            let leader = |item: usize| classes.iter().position(|&class| class == usize::from(form.class[item])).unwrap_or(0);
+            addresses.spots =
+                classes.iter().map(|&class| self.spot(operands, form.leaders[class].into())).collect();
+            let leader = |item: usize| {
+                classes.iter().position(|&class| class == usize::from(form.class[item])).unwrap_or(0)
+            };
             addresses.lanes = items.map(|item| (leader(item), form.offsets[item])).collect();
         }
         addresses
@@ -186,22 +221,37 @@ impl Widen<'_, '_> {
         }
         let (operand, vector, object) = addresses.source;
         let vector = self.vector(operand, vector);
-        object.map_or(Spot { base: vector, index: None, offset: 0 }, |object| Spot { index: Some(vector), ..object })
+        object.map_or(Spot { base: vector, index: None, offset: 0 }, |object| Spot {
+            index: Some(vector),
+            ..object
+        })
     }
 
     /// Runs `emit` for these addresses, or, if they are often adjacent, for whichever they turn out to be.
-    pub(super) fn trying_adjacent(&mut self, addresses: &Addresses, bytes: u32, emit: &impl Fn(&mut Self, &Addresses) -> Values) -> Values {
+    pub(super) fn trying_adjacent(
+        &mut self,
+        addresses: &Addresses,
+        bytes: u32,
+        emit: &impl Fn(&mut Self, &Addresses) -> Values,
+    ) -> Values {
         let (operand, vector, object) = addresses.source;
         if !self.form(operand).is_wide || self.shapes[operand].is_data || !self.shared.tests_adjacency {
             return emit(self, addresses);
         }
         let (actual, first) = (self.vector(operand, vector), self.at(operand, vector * self.forms.lanes));
-        let lanes: SmallVec<_> = (0..self.forms.lanes as i64).map(|lane| (0, lane * i64::from(bytes))).collect();
-        let steps = self.b.lanes(self.source.ty(operand), &lanes.iter().map(|&(_, step)| step as u64).collect::<LaneBits>());
+        let lanes: SmallVec<_> =
+            (0..self.forms.lanes as i64).map(|lane| (0, lane * i64::from(bytes))).collect();
+        let steps = self.b.lanes(
+            self.source.ty(operand),
+            &lanes.iter().map(|&(_, step)| step as u64).collect::<LaneBits>(),
+        );
         let start = self.b.splat(first);
         let expected = self.b.add(start, steps);
         let agree = self.b.eq(actual, expected);
-        let spot = object.map_or(Spot { base: first, index: None, offset: 0 }, |object| Spot { index: Some(first), ..object });
+        let spot = object.map_or(Spot { base: first, index: None, offset: 0 }, |object| Spot {
+            index: Some(first),
+            ..object
+        });
         let adjacent = Addresses { lanes, spots: smallvec::smallvec![spot], source: addresses.source };
         let condition = self.b.all(agree);
         self.branch(condition, Hint::None, |pass| emit(pass, &adjacent), |pass| emit(pass, addresses))
@@ -238,6 +288,7 @@ impl Widen<'_, '_> {
 
 /// Whether the worker owns all memory near these distances from an address, given that one of them is valid.
 pub fn is_owned(access: Access, distances: impl Iterator<Item = i64> + Clone) -> bool {
-    let span = distances.clone().max().zip(distances.min()).map_or(u64::MAX, |(last, first)| last.abs_diff(first));
+    let span =
+        distances.clone().max().zip(distances.min()).map_or(u64::MAX, |(last, first)| last.abs_diff(first));
     matches!(access.space, Space::Local | Space::Private) && span < abi::LOCAL_SLACK as u64 / 2
 }
