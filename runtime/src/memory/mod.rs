@@ -1,0 +1,176 @@
+//! Memory objects. The device's memory is the host's, so an object is one range of addresses for all its life.
+
+mod allocation;
+mod flags;
+mod format;
+mod image;
+mod region;
+mod shared;
+mod transfer;
+
+use std::sync::Mutex;
+
+pub(crate) use allocation::Allocation;
+pub use flags::HostAccess;
+pub use format::Format;
+pub use image::{Image, ImageRequest};
+use opencl_sys::*;
+pub use region::{Pitches, Region};
+pub use shared::SharedMemory;
+
+use crate::device::{BASE_ALIGN, machine};
+use crate::{Context, Destructors, Error, Ref, Result, error, lock, require};
+
+/// A buffer or an image.
+pub struct Memory {
+    pub destructors: Destructors,
+    pub context: Ref<Context>,
+    pub flags: cl_mem_flags,
+    /// The properties as the application gave them.
+    pub properties: Vec<cl_properties>,
+    pub size: usize,
+    pub image: Option<Image>,
+    /// Whether it lies in memory from `clSVMAlloc`.
+    pub is_shared: bool,
+    address: usize,
+    backing: Backing,
+    /// The address of each map that has not been unmapped.
+    maps: Mutex<Vec<usize>>,
+}
+
+enum Backing {
+    Own(Allocation),
+    Host(usize),
+    /// From this offset in another object.
+    Parent(Ref<Memory>, usize),
+}
+
+/// What the application passes for any new buffer or image.
+pub struct Request {
+    context: Ref<Context>,
+    properties: Vec<cl_properties>,
+    flags: cl_mem_flags,
+    host: *mut u8,
+}
+
+impl Request {
+    /// # Safety
+    /// `host` must be null or cover the object, and with `CL_MEM_USE_HOST_PTR` outlive it.
+    pub unsafe fn new(
+        context: Ref<Context>,
+        properties: Vec<cl_properties>,
+        flags: cl_mem_flags,
+        host: *mut u8,
+    ) -> Result<Request> {
+        flags::check(flags)?;
+        flags::check_host_pointer(flags, host)?;
+        Ok(Request { context, properties, flags, host })
+    }
+
+    pub fn buffer(self, size: usize) -> Result<Ref<Memory>> {
+        require!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
+        require!(machine::can_allocate(size), CL_INVALID_BUFFER_SIZE, "{size} exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE");
+        let room = self.context.shared_memory.room_at(self.host as usize).filter(|_| self.uses_host());
+        require!(room.is_none_or(|room| size <= room), CL_INVALID_BUFFER_SIZE, "the shared allocation is smaller");
+        self.create(size, None, [size, 1, 1], Pitches::packed([size, 1, 1]))
+    }
+
+    fn uses_host(&self) -> bool {
+        self.flags & CL_MEM_USE_HOST_PTR != 0
+    }
+
+    /// Makes an object that has no parent. `shape` and `pitches` describe what is at the host pointer.
+    fn create(self, size: usize, image: Option<Image>, shape: [usize; 3], pitches: Pitches) -> Result<Ref<Memory>> {
+        let backing = if self.uses_host() {
+            Backing::Host(self.host as usize)
+        } else {
+            let failure = |cause: Error| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{}", cause.reason);
+            Backing::Own(Allocation::staggered(size).map_err(failure)?)
+        };
+        let flags = if self.flags == 0 { CL_MEM_READ_WRITE } else { self.flags };
+        let memory = Memory::new(self.context, self.properties, flags, size, image, backing);
+        if flags & CL_MEM_COPY_HOST_PTR != 0 {
+            // SAFETY: the caller of `Request::new` vouched for the pointer.
+            let source = unsafe { Region::of_host(self.host, [0; 3], shape, pitches) }?;
+            let threads = memory.context.devices[0].compute_units;
+            transfer::copy(&memory.region([0; 3], shape, Pitches::packed(shape))?, &source, threads)?;
+        }
+        Ok(memory)
+    }
+}
+
+impl Memory {
+    fn new(
+        context: Ref<Context>,
+        properties: Vec<cl_properties>,
+        flags: cl_mem_flags,
+        size: usize,
+        image: Option<Image>,
+        backing: Backing,
+    ) -> Ref<Memory> {
+        let (address, is_shared) = match backing {
+            Backing::Own(ref allocation) => (allocation.start() as usize, false),
+            Backing::Host(address) => (address, context.shared_memory.room_at(address).is_some()),
+            Backing::Parent(ref parent, offset) => (parent.address + offset, parent.is_shared),
+        };
+        let (destructors, maps) = Default::default();
+        Ref::new(Memory { destructors, context, flags, properties, size, image, is_shared, address, backing, maps })
+    }
+
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// The object that this one is a part or a view of, and where in it this one starts.
+    pub fn parent(&self) -> Option<(&Ref<Memory>, usize)> {
+        match &self.backing {
+            Backing::Parent(parent, offset) => Some((parent, *offset)),
+            _ => None,
+        }
+    }
+
+    /// The object that owns this one's bytes.
+    fn root(&self) -> &Memory {
+        self.parent().map_or(self, |(parent, _)| parent.root())
+    }
+
+    pub fn check_buffer(&self) -> Result<()> {
+        require!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "this takes a buffer, not an image");
+        Ok(())
+    }
+
+    pub fn as_image(&self) -> Result<&Image> {
+        self.image.as_ref().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "this takes an image, not a buffer"))
+    }
+
+    pub fn map_count(&self) -> usize {
+        lock(&self.maps).len()
+    }
+
+    pub fn note_map(&self, address: usize) {
+        lock(&self.maps).push(address);
+    }
+
+    pub fn note_unmap(&self, address: usize) -> Result<()> {
+        let mut maps = lock(&self.maps);
+        let index = maps.iter().position(|&mapped| mapped == address);
+        maps.swap_remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not a map of this object"))?);
+        Ok(())
+    }
+}
+
+impl Ref<Memory> {
+    pub fn sub_buffer(&self, flags: cl_mem_flags, offset: usize, size: usize) -> Result<Ref<Memory>> {
+        self.check_buffer()?;
+        require!(self.parent().is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer cannot be divided again");
+        let flags = flags::inherit(flags, self.flags)?;
+        require!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
+        self.range(offset, size)?;
+        require!(
+            offset.is_multiple_of(BASE_ALIGN),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "the origin {offset} is not a multiple of {BASE_ALIGN}"
+        );
+        Ok(Memory::new(self.context.clone(), Vec::new(), flags, size, None, Backing::Parent(self.clone(), offset)))
+    }
+}

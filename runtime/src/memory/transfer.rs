@@ -1,0 +1,87 @@
+//! Copies and fills. Large ones are shared among threads.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::Region;
+use crate::queue::Work;
+use crate::threads::parallel;
+use crate::{Result, require};
+
+/// A thread's share is cut into pieces of this many bytes. A transfer of one piece is not shared.
+const PIECE: usize = 256 << 10;
+/// A cautious guess at the speed of memory, in bytes per nanosecond.
+const SPEED: usize = 8;
+/// A fill copies from this many bytes of its pattern, which is a multiple of any pattern's size.
+const TILE: usize = 4096;
+
+fn estimate(region: &Region) -> Option<Duration> {
+    Some(Duration::from_nanos((region.bytes() / SPEED) as u64))
+}
+
+impl Region {
+    /// Copies this region to another of the same shape.
+    pub fn copy_to(self, target: Region) -> Work {
+        let owners = [self.owner.clone(), target.owner.clone()];
+        Work::new(estimate(&self), move |queue| copy(&target, &self, queue.threads())).using(owners.into_iter().flatten())
+    }
+
+    /// Repeats a pattern along each row.
+    pub fn fill(self, pattern: Vec<u8>) -> Work {
+        let owner = self.owner.clone();
+        Work::new(estimate(&self), move |queue| fill(&self, &pattern, queue.threads())).using(owner)
+    }
+
+    /// Checks the size of a buffer's fill pattern, and that these offsets and sizes are multiples of it.
+    pub fn check_pattern(size: usize, multiples: [usize; 2]) -> Result<()> {
+        require!(size.is_power_of_two() && size <= 128, CL_INVALID_VALUE, "no type has a size of {size}");
+        let fits = multiples.iter().all(|bytes| bytes.is_multiple_of(size));
+        require!(fits, CL_INVALID_VALUE, "the start and the size must be multiples of the pattern's {size} bytes");
+        Ok(())
+    }
+}
+
+/// Calls `visit` with a row's number and a range of its bytes, until all of `bytes` are covered.
+fn for_each_run(bytes: usize, row_bytes: usize, threads: usize, visit: impl Fn(usize, Range<usize>) + Sync) -> Result<()> {
+    let body = |pieces: &mut dyn Iterator<Item = usize>| {
+        for piece in pieces {
+            let (mut at, end) = (piece * PIECE, bytes.min((piece + 1) * PIECE));
+            while at < end {
+                let (row, start) = (at / row_bytes, at % row_bytes);
+                let length = (row_bytes - start).min(end - at);
+                visit(row, start..start + length);
+                at += length;
+            }
+        }
+        Ok(())
+    };
+    parallel::share(bytes.div_ceil(PIECE), threads, true, &body).map(drop)
+}
+
+pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<()> {
+    assert_eq!(target.shape, source.shape);
+    // Reading a buffer into the very memory that it uses is the portable way to bring that up to date.
+    if (target.address, target.pitches) == (source.address, source.pitches) {
+        return Ok(());
+    }
+    let bytes = target.bytes();
+    let row_bytes = if target.is_contiguous() && source.is_contiguous() { bytes } else { target.shape[0] };
+    for_each_run(bytes, row_bytes, threads, |row, run| {
+        let (from, to) = (source.row(row) + run.start, target.row(row) + run.start);
+        // SAFETY: the run lies within both regions.
+        unsafe { std::ptr::copy(from as *const u8, to as *mut u8, run.len()) };
+    })
+}
+
+fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
+    let bytes = target.bytes();
+    let row_bytes = if target.is_contiguous() { bytes } else { target.shape[0] };
+    let tile = pattern.repeat(TILE.min(row_bytes) / pattern.len());
+    for_each_run(bytes, row_bytes, threads, |row, run| {
+        let row = target.row(row);
+        for start in run.clone().step_by(tile.len()) {
+            // SAFETY: the run lies within the region. It starts on a whole pattern, since every piece does.
+            unsafe { std::ptr::copy_nonoverlapping(tile.as_ptr(), (row + start) as *mut u8, tile.len().min(run.end - start)) };
+        }
+    })
+}

@@ -1,0 +1,32 @@
+//! Samplers.
+
+use opencl_sys::*;
+
+use crate::{Context, Ref, Result, require};
+
+pub struct Sampler {
+    pub context: Ref<Context>,
+    pub normalized: bool,
+    pub addressing: cl_addressing_mode,
+    pub filter: cl_filter_mode,
+    /// The properties as the application gave them.
+    pub properties: Vec<cl_properties>,
+}
+
+impl Sampler {
+    pub fn create(self) -> Result<Ref<Sampler>> {
+        let Sampler { addressing, filter, .. } = self;
+        require!(
+            (CL_ADDRESS_NONE..=CL_ADDRESS_MIRRORED_REPEAT).contains(&addressing),
+            CL_INVALID_VALUE,
+            "{addressing:#x} is not an addressing mode"
+        );
+        require!(matches!(filter, CL_FILTER_NEAREST | CL_FILTER_LINEAR), CL_INVALID_VALUE, "{filter:#x} is not a filter");
+        Ok(Ref::new(self))
+    }
+
+    /// The `sampler_t` that a kernel would write with OpenCL C's `CLK_*` constants.
+    pub(crate) fn bits(&self) -> u32 {
+        u32::from(self.normalized) | (self.addressing - CL_ADDRESS_NONE) << 1 | 0x10 << (self.filter - CL_FILTER_NEAREST)
+    }
+}

@@ -1,0 +1,125 @@
+//! The driver's settings. Each has a variable, `FERROCL_` and its name in capitals; see docs/settings.md.
+
+use std::env;
+use std::num::NonZero;
+
+use bytesize::ByteSize;
+use ferrocl_ir::Isa;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// `None` is the widest that the CPU has.
+    pub backend: Option<Isa>,
+    /// Runs one work-item at a time.
+    pub scalar: bool,
+    /// `None` is one for each CPU that the process may use.
+    pub threads: Option<NonZero<u16>>,
+    pub log: bool,
+    pub cache: bool,
+    pub cache_size: u64,
+    /// How many times its compile time a kernel runs before it is compiled again for its arguments.
+    pub hot_after: u32,
+    pub as_gpu: bool,
+    pub max_work_group_size: usize,
+    pub local_mem_size: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            backend: None,
+            scalar: false,
+            threads: None,
+            log: false,
+            cache: true,
+            cache_size: 512 << 20,
+            hot_after: 20,
+            as_gpu: false,
+            max_work_group_size: 4096,
+            local_mem_size: 256 << 10,
+        }
+    }
+}
+
+struct Setting {
+    name: &'static str,
+    /// Whether a context may have its own value. The others describe the device.
+    per_context: bool,
+    /// The values that it takes, in words.
+    takes: &'static str,
+    set: fn(&mut Settings, &str) -> Option<()>,
+}
+
+macro_rules! settings {
+    ($($name:literal, $per_context:literal, $takes:expr, $field:ident = $parse:expr;)*) => {
+        &[$(Setting {
+            name: $name,
+            per_context: $per_context,
+            takes: $takes,
+            set: |settings, text| {
+                let parse: fn(&str) -> Option<_> = $parse;
+                parse(text).map(|value| settings.$field = value)
+            },
+        }),*]
+    };
+}
+
+const SWITCH: &str = "0 or 1";
+
+const SETTINGS: &[Setting] = settings! {
+    "backend", true, "cranelift, avx2 or avx512", backend = |text| backend(text).map(Some);
+    "width", true, "1 or auto", scalar = |text| ["1", "auto"].contains(&text).then_some(text == "1");
+    "threads", true, "a number from 1 to 65535", threads = |text| text.parse().ok().map(Some);
+    "log", true, SWITCH, log = switch;
+    "cache", true, SWITCH, cache = switch;
+    "cache_size", true, "a size such as 100MiB", cache_size = size;
+    "hot_after", true, "a whole number", hot_after = |text| text.parse().ok();
+    "as_gpu", false, SWITCH, as_gpu = switch;
+    "max_work_group_size", false, "a number from 1 to 8192",
+        max_work_group_size = |text| text.parse().ok().filter(|items| (1..=8192).contains(items));
+    "local_mem_size", false, "a size from 1KiB to 64MiB",
+        local_mem_size = |text| size(text).filter(|bytes| (1 << 10..=64 << 20).contains(bytes));
+};
+
+fn backend(text: &str) -> Option<Isa> {
+    [Isa::Cranelift, Isa::Avx2, Isa::Avx512].into_iter().find(|isa| format!("{isa:?}").to_lowercase() == text)
+}
+
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "1" | "on" | "true" | "yes" => Some(true),
+        "0" | "off" | "false" | "no" => Some(false),
+        _ => None,
+    }
+}
+
+fn size(text: &str) -> Option<u64> {
+    text.parse::<ByteSize>().ok().map(|size| size.as_u64())
+}
+
+impl Setting {
+    fn apply(&self, settings: &mut Settings, label: &str, text: &str) -> Result<(), String> {
+        (self.set)(settings, &text.trim().to_lowercase())
+            .ok_or_else(|| format!("{label} is {text:?}, but must be {}", self.takes))
+    }
+}
+
+impl Settings {
+    /// Reads the variables. An empty one counts as unset.
+    pub(crate) fn read_environment(&mut self) -> Result<(), String> {
+        SETTINGS.iter().try_for_each(|setting| {
+            let variable = format!("FERROCL_{}", setting.name.to_uppercase());
+            let text = env::var_os(&variable).filter(|text| !text.is_empty());
+            text.map_or(Ok(()), |text| setting.apply(self, &variable, &text.to_string_lossy()))
+        })
+    }
+
+    /// Reads a context's own settings, such as `backend=avx2 cache=0`.
+    pub(crate) fn read_overrides(&mut self, text: &str) -> Result<(), String> {
+        text.split_whitespace().try_for_each(|pair| {
+            let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+            let setting = SETTINGS.iter().find(|setting| setting.name == name && setting.per_context);
+            setting.ok_or_else(|| format!("a context has no setting {name:?}"))?.apply(self, name, value)
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! The worker threads, which live as guests in the host's process.
+//!
+//! They start on first use and take none of the host's signals. Before a fork they finish what they have,
+//! so that the child inherits no half-done command and no held lock; the child then starts its own.
+
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::device::now;
+
+/// Callbacks and native kernels run on the workers' stacks, and may expect what a main thread has.
+const STACK_BYTES: usize = 8 << 20;
+/// A worker may be in a callback that waits for the very thread that forks, so no wait for one is endless.
+const PATIENCE_AT_FORK: Duration = Duration::from_secs(10);
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(1);
+
+/// What a child must not inherit from its parent.
+#[derive(Default)]
+struct Pool {
+    /// `None` if the system has refused to start threads.
+    threads: OnceLock<Option<ThreadPool>>,
+    /// The tasks that have not ended.
+    tasks: AtomicUsize,
+    /// Those of them that the process should not exit without.
+    errands: AtomicUsize,
+    /// The threads that are about to fork.
+    forks: AtomicUsize,
+}
+
+static POOL: AtomicPtr<Pool> = AtomicPtr::new(null_mut());
+static SIZE: AtomicUsize = AtomicUsize::new(1);
+static ABANDONED_BEFORE: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+}
+
+fn pool() -> &'static Pool {
+    // SAFETY: `prepare` runs before any object exists, and no pool is ever freed.
+    unsafe { &*POOL.load(SeqCst) }
+}
+
+fn replace_pool() {
+    POOL.store(Box::into_raw(Box::default()), SeqCst);
+}
+
+/// Sets the number of workers, without starting them.
+pub fn prepare(threads: usize) {
+    SIZE.store(threads, SeqCst);
+    replace_pool();
+    // SAFETY: the library is never unloaded, so the handlers stay valid.
+    unsafe {
+        libc::pthread_atfork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child));
+        libc::atexit(before_exit);
+    }
+}
+
+/// Runs a task on a worker, or right here in a process that cannot have any.
+pub fn spawn(task: impl FnOnce() + Send + 'static) {
+    let pool = pool();
+    while pool.forks.load(SeqCst) > 0 && !IS_WORKER.get() {
+        nap();
+    }
+    let Some(threads) = pool.threads.get_or_init(start_threads) else { return task() };
+    pool.tasks.fetch_add(1, SeqCst);
+    threads.spawn(move || {
+        task();
+        pool.tasks.fetch_sub(1, SeqCst);
+    });
+}
+
+/// Like [`spawn`], for a short task that the process waits for when it exits.
+pub fn spawn_errand(task: impl FnOnce() + Send + 'static) {
+    let pool = pool();
+    pool.errands.fetch_add(1, SeqCst);
+    spawn(move || {
+        task();
+        pool.errands.fetch_sub(1, SeqCst);
+    });
+}
+
+/// Whether a command from this time, if it has not ended, was left to the workers of a parent process.
+pub fn is_abandoned(queued: u64) -> bool {
+    queued < ABANDONED_BEFORE.load(SeqCst)
+}
+
+fn start_threads() -> Option<ThreadPool> {
+    let builder = ThreadPoolBuilder::new()
+        .num_threads(SIZE.load(SeqCst))
+        .stack_size(STACK_BYTES)
+        .thread_name(|index| format!("ferrocl-{index}"))
+        .start_handler(|_| IS_WORKER.set(true))
+        .panic_handler(drop);
+    with_signals_blocked(|| builder.build().ok())
+}
+
+/// Threads started by `work` inherit a mask that lets through only the signals of their own faults.
+fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
+    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: each set is filled in before it is read.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS] {
+            libc::sigdelset(blocked.as_mut_ptr(), signal);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), before.as_mut_ptr());
+        let result = work();
+        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
+        result
+    }
+}
+
+fn nap() {
+    thread::sleep(Duration::from_micros(100));
+}
+
+fn wait_for_none(count: &AtomicUsize, patience: Duration) {
+    let start = Instant::now();
+    while count.load(SeqCst) > 0 && !IS_WORKER.get() && start.elapsed() < patience {
+        nap();
+    }
+}
+
+extern "C" fn before_fork() {
+    pool().forks.fetch_add(1, SeqCst);
+    wait_for_none(&pool().tasks, PATIENCE_AT_FORK);
+}
+
+extern "C" fn after_fork_in_parent() {
+    pool().forks.fetch_sub(1, SeqCst);
+}
+
+extern "C" fn after_fork_in_child() {
+    if pool().tasks.load(SeqCst) > 0 {
+        ABANDONED_BEFORE.store(now(), SeqCst);
+    }
+    replace_pool();
+}
+
+extern "C" fn before_exit() {
+    wait_for_none(&pool().errands, PATIENCE_AT_EXIT);
+}
