@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ferrocl_codegen::{host_target, named_target};
 use ferrocl_ir::Target;
 use opencl_sys::cl_context_properties;
 
@@ -42,8 +43,8 @@ impl Context {
         }
         let mut settings = platform.settings.clone();
         settings.read_overrides(overrides).map_err(|problem| error!(CL_INVALID_PROPERTY, "{problem}"))?;
-        let target = ferrocl_codegen::target(settings.backend)
-            .ok_or_else(|| error!(CL_DEVICE_NOT_AVAILABLE, "this CPU cannot run the chosen back end"))?;
+        let target = settings.backend.as_deref().map_or_else(|| Ok(host_target()), named_target)
+            .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{cause}"))?;
         let first_mentions = listed.iter().enumerate().filter(|(index, device)| !listed[..*index].contains(device));
         Ok(Ref::new(Context {
             destructors: Destructors::default(),

@@ -1,5 +1,6 @@
 //! Samplers.
 
+use ferrocl_builtins::constants::sampler::*;
 use opencl_sys::*;
 
 use crate::{Context, Ref, Result, require};
@@ -27,6 +28,14 @@ impl Sampler {
 
     /// The `sampler_t` that a kernel would write with OpenCL C's `CLK_*` constants.
     pub(crate) fn bits(&self) -> u32 {
-        u32::from(self.normalized) | (self.addressing - CL_ADDRESS_NONE) << 1 | 0x10 << (self.filter - CL_FILTER_NEAREST)
+        let addressing = match self.addressing {
+            CL_ADDRESS_CLAMP_TO_EDGE => ADDRESS_CLAMP_TO_EDGE,
+            CL_ADDRESS_CLAMP => ADDRESS_CLAMP,
+            CL_ADDRESS_REPEAT => ADDRESS_REPEAT,
+            CL_ADDRESS_MIRRORED_REPEAT => ADDRESS_MIRRORED_REPEAT,
+            _ => ADDRESS_NONE,
+        };
+        let filter = if self.filter == CL_FILTER_LINEAR { FILTER_LINEAR } else { FILTER_NEAREST };
+        addressing | filter | if self.normalized { NORMALIZED_COORDS } else { 0 }
     }
 }

@@ -4,12 +4,13 @@ use std::env;
 use std::num::NonZero;
 
 use bytesize::ByteSize;
-use ferrocl_ir::Isa;
+use ferrocl_builtins::constants::MAX_WORK_GROUP_SIZE;
+use ferrocl_codegen::{BackendError, named_target};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// `None` is the widest that the CPU has.
-    pub backend: Option<Isa>,
+    pub backend: Option<String>,
     /// Runs one work-item at a time.
     pub scalar: bool,
     /// `None` is one for each CPU that the process may use.
@@ -17,8 +18,8 @@ pub struct Settings {
     pub log: bool,
     pub cache: bool,
     pub cache_size: u64,
-    /// How many times its compile time a kernel runs before it is compiled again for its arguments.
-    pub hot_after: u32,
+    /// Whether kernels are compiled for their very arguments. `None` is once they have run long enough.
+    pub hot: Option<bool>,
     pub as_gpu: bool,
     pub max_work_group_size: usize,
     pub local_mem_size: u64,
@@ -33,9 +34,9 @@ impl Default for Settings {
             log: false,
             cache: true,
             cache_size: 512 << 20,
-            hot_after: 20,
+            hot: None,
             as_gpu: false,
-            max_work_group_size: 4096,
+            max_work_group_size: MAX_WORK_GROUP_SIZE as usize,
             local_mem_size: 256 << 10,
         }
     }
@@ -73,16 +74,16 @@ const SETTINGS: &[Setting] = settings! {
     "log", true, SWITCH, log = switch;
     "cache", true, SWITCH, cache = switch;
     "cache_size", true, "a size such as 100MiB", cache_size = size;
-    "hot_after", true, "a whole number", hot_after = |text| text.parse().ok();
+    "hot", true, "0, 1 or auto", hot = |text| if text == "auto" { Some(None) } else { switch(text).map(Some) };
     "as_gpu", false, SWITCH, as_gpu = switch;
-    "max_work_group_size", false, "a number from 1 to 8192",
-        max_work_group_size = |text| text.parse().ok().filter(|items| (1..=8192).contains(items));
+    "max_work_group_size", false, "a number from 1 to 4096",
+        max_work_group_size = |text| text.parse().ok().filter(|items| (1..=MAX_WORK_GROUP_SIZE as usize).contains(items));
     "local_mem_size", false, "a size from 1KiB to 64MiB",
         local_mem_size = |text| size(text).filter(|bytes| (1 << 10..=64 << 20).contains(bytes));
 };
 
-fn backend(text: &str) -> Option<Isa> {
-    [Isa::Cranelift, Isa::Avx2, Isa::Avx512].into_iter().find(|isa| format!("{isa:?}").to_lowercase() == text)
+fn backend(text: &str) -> Option<String> {
+    (!matches!(named_target(text), Err(BackendError::Unknown(_)))).then(|| text.to_owned())
 }
 
 fn switch(text: &str) -> Option<bool> {

@@ -10,6 +10,13 @@ pub struct Cpu {
     pub megahertz: u32,
 }
 
+impl Cpu {
+    /// The same for every process on machines with this model of CPU.
+    pub fn uuid(&self) -> [u8; 16] {
+        xxhash_rust::xxh3::xxh3_128(self.name.as_bytes()).to_be_bytes()
+    }
+}
+
 pub static CPU: LazyLock<Cpu> = LazyLock::new(|| {
     let mut system = System::new();
     system.refresh_cpu_list(CpuRefreshKind::nothing().with_frequency());

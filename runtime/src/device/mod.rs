@@ -1,16 +1,18 @@
 //! The CPU as a device, and its sub-devices.
 
-pub mod features;
 pub mod machine;
 
+pub use ferrocl_builtins::constants::FEATURES;
 use opencl_sys::*;
 
 use crate::{Ref, Result, Settings, require};
 
 /// The alignment of every buffer that the driver allocates: that of `long16`.
 pub const BASE_ALIGN: usize = 128;
-pub const SUB_GROUP_SIZE: usize = 16;
+pub const SUB_GROUP_SIZE: usize = ferrocl_builtins::constants::SUB_GROUP_SIZE as usize;
 pub const MAX_PARAMETER_BYTES: usize = 4096;
+/// The size of `constant` buffer or program-scope variable that is advertised. Larger ones work too.
+pub const MAX_VARIABLE_BYTES: usize = 1 << 20;
 /// The most pixels or layers along each side of an image.
 pub const MAX_IMAGE_SIDE: usize = 16384;
 pub const MAX_IMAGE_3D_SIDE: usize = 2048;
@@ -18,6 +20,20 @@ pub const MAX_IMAGE_LAYERS: usize = 2048;
 pub const MAX_IMAGE_BUFFER_PIXELS: usize = 1 << 27;
 pub const QUEUE_PROPERTIES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+/// The extensions of the API. The others are the language's.
+const API_EXTENSIONS: &[&str] = &[
+    "cl_khr_icd",
+    "cl_khr_create_command_queue",
+    "cl_khr_device_uuid",
+    "cl_khr_extended_versioning",
+    "cl_khr_image2d_from_buffer",
+    "cl_khr_suggested_local_work_size",
+];
+
+pub fn extensions() -> Vec<&'static str> {
+    [API_EXTENSIONS, ferrocl_builtins::constants::EXTENSIONS].concat()
+}
 
 pub struct Device {
     pub kind: cl_device_type,
@@ -59,6 +75,10 @@ impl Device {
             "the device is not of type {wanted:#x}; it is a CPU, or a GPU with FERROCL_AS_GPU=1"
         );
         Ok(())
+    }
+
+    pub fn preferred_group_multiple(&self) -> usize {
+        SUB_GROUP_SIZE.min(self.max_work_group_size)
     }
 
     pub fn can_partition(&self) -> bool {

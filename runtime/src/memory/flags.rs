@@ -65,7 +65,7 @@ impl HostAccess {
     }
 
     /// Succeeds if an object with these flags allows it.
-    pub fn check(self, flags: cl_mem_flags) -> Result<()> {
+    pub(super) fn check(self, flags: cl_mem_flags) -> Result<()> {
         let forbids = |only| flags & (only | CL_MEM_HOST_NO_ACCESS) != 0;
         require!(!(self.reads && forbids(CL_MEM_HOST_WRITE_ONLY)), CL_INVALID_OPERATION, "the host may not read this");
         require!(!(self.writes && forbids(CL_MEM_HOST_READ_ONLY)), CL_INVALID_OPERATION, "the host may not write this");

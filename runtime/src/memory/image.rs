@@ -177,7 +177,7 @@ impl Ref<Memory> {
     /// A box of pixels in an image.
     pub fn pixels(&self, origin: [usize; 3], extent: [usize; 3]) -> Result<Region> {
         let Image { format, size, steps, .. } = *self.as_image()?;
-        let fits = (0..3).all(|axis| origin[axis].saturating_add(extent[axis]) <= size[axis]);
+        let fits = (0..3).all(|axis| extent[axis] > 0 && origin[axis].saturating_add(extent[axis]) <= size[axis]);
         require!(fits, CL_INVALID_VALUE, "a region of {extent:?} at {origin:?} is not within the image's {size:?}");
         self.region(format.shape(origin), format.shape(extent), steps)
     }

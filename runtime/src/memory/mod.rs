@@ -70,8 +70,8 @@ impl Request {
     pub fn buffer(self, size: usize) -> Result<Ref<Memory>> {
         require!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
         require!(machine::can_allocate(size), CL_INVALID_BUFFER_SIZE, "{size} exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE");
-        let room = self.context.shared_memory.room_at(self.host as usize).filter(|_| self.uses_host());
-        require!(room.is_none_or(|room| size <= room), CL_INVALID_BUFFER_SIZE, "the shared allocation is smaller");
+        let fits = !self.uses_host() || self.context.shared_memory.can_hold(self.host as usize, size);
+        require!(fits, CL_INVALID_BUFFER_SIZE, "the shared allocation is smaller");
         self.create(size, None, [size, 1, 1], Pitches::packed([size, 1, 1]))
     }
 

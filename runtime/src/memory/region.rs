@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::HostAccess;
 use crate::{Memory, Ref, Result, error, require};
 
 /// The bytes from one row to the next, and from one slice to the next.
@@ -33,7 +34,7 @@ impl Pitches {
 
     /// The offsets from a box's first byte to just past its last.
     fn span(self, origin: [usize; 3], shape: [usize; 3]) -> Result<Range<usize>> {
-        require!(!shape.contains(&0), CL_INVALID_VALUE, "the region is empty");
+        require!(!shape[1..].contains(&0), CL_INVALID_VALUE, "the region is empty");
         let span = self.offset(origin).and_then(|start| {
             Some(start..start.checked_add(self.offset([shape[0], shape[1] - 1, shape[2] - 1])?)?)
         });
@@ -44,7 +45,7 @@ impl Pitches {
 /// Memory that is valid to read and write for as long as this lives.
 pub struct Region {
     pub(super) address: usize,
-    /// Bytes in a row, rows in a slice, and slices. None is zero.
+    /// Bytes in a row, rows in a slice, and slices. Only the first can be zero.
     pub(super) shape: [usize; 3],
     pub(super) pitches: Pitches,
     pub(super) owner: Option<Ref<Memory>>,
@@ -82,6 +83,10 @@ impl Region {
 
     fn rows(&self) -> usize {
         self.shape[1] * self.shape[2]
+    }
+
+    pub fn check_host_access(&self, access: HostAccess) -> Result<()> {
+        self.owner.iter().try_for_each(|owner| access.check(owner.flags))
     }
 
     /// Refuses a copy between regions that share a byte of one object, or of the host's memory.

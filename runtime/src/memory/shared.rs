@@ -39,6 +39,11 @@ impl SharedMemory {
         Ok(())
     }
 
+    /// Whether a range ends within the allocation that it starts in, if it starts in one.
+    pub fn can_hold(&self, address: usize, size: usize) -> bool {
+        self.room_at(address).is_none_or(|room| size <= room)
+    }
+
     /// The bytes from an address to the end of the allocation that it is in.
     pub(super) fn room_at(&self, address: usize) -> Option<usize> {
         let allocations = lock(&self.0);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Region;
 use crate::queue::Work;
 use crate::threads::parallel;
-use crate::{Result, require};
+use crate::Result;
 
 /// A thread's share is cut into pieces of this many bytes. A transfer of one piece is not shared.
 const PIECE: usize = 256 << 10;
@@ -30,14 +30,6 @@ impl Region {
     pub fn fill(self, pattern: Vec<u8>) -> Work {
         let owner = self.owner.clone();
         Work::new(estimate(&self), move |queue| fill(&self, &pattern, queue.threads())).using(owner)
-    }
-
-    /// Checks the size of a buffer's fill pattern, and that these offsets and sizes are multiples of it.
-    pub fn check_pattern(size: usize, multiples: [usize; 2]) -> Result<()> {
-        require!(size.is_power_of_two() && size <= 128, CL_INVALID_VALUE, "no type has a size of {size}");
-        let fits = multiples.iter().all(|bytes| bytes.is_multiple_of(size));
-        require!(fits, CL_INVALID_VALUE, "the start and the size must be multiples of the pattern's {size} bytes");
-        Ok(())
     }
 }
 
@@ -74,8 +66,7 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
 }
 
 fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
-    let bytes = target.bytes();
-    let row_bytes = if target.is_contiguous() { bytes } else { target.shape[0] };
+    let (bytes, row_bytes) = (target.bytes(), if target.is_contiguous() { target.bytes() } else { target.shape[0] });
     let tile = pattern.repeat(TILE.min(row_bytes) / pattern.len());
     for_each_run(bytes, row_bytes, threads, |row, run| {
         let row = target.row(row);

@@ -10,7 +10,8 @@ use crate::memory::Allocation;
 use crate::{Result, contain_panic, error};
 
 const KERNEL_STACK_BYTES: usize = 8 << 20;
-const COMPILER_STACK_BYTES: usize = 256 << 20;
+/// What generated code may take of that. The rest is for the functions that it calls, and signal handlers.
+pub const MAX_FRAME_BYTES: u64 = 7 << 20;
 /// A thread keeps an arena up to this size for its next kernel.
 const KEPT_ARENA_BYTES: usize = 64 << 20;
 
@@ -43,7 +44,7 @@ pub fn run_kernels(context: u64, arena_bytes: usize, work: impl FnOnce(*mut u8))
 
 /// Runs a part of the compiler. If that panics, the error says so.
 pub fn run_compiler<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    on_stack(&mut new_stack(COMPILER_STACK_BYTES)?, || contain_panic(work))
+    on_stack(&mut new_stack(ferrocl_frontend::STACK_BYTES)?, || contain_panic(work))
 }
 
 fn new_stack(bytes: usize) -> Result<DefaultStack> {
