@@ -2,7 +2,9 @@
 
 use std::ffi::c_void;
 
-use ferrocl_runtime::{Context, Event, Kernel, Memory, Platform, Program, Queue, Ref, Result, Sampler, contain_panic};
+use ferrocl_runtime::{
+    Context, Event, Kernel, Memory, Platform, Program, Queue, Ref, Result, Sampler, contain_panic,
+};
 use opencl_sys::{CL_SUCCESS, cl_int};
 
 use crate::dispatch::platform;

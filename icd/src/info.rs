@@ -39,7 +39,11 @@ impl Info {
             Info::Bytes(bytes) => bytes.len(),
             Info::Indirect(parts) => parts.len() * size_of::<*mut u8>(),
         };
-        require!(value.is_null() || needed <= room, CL_INVALID_VALUE, "the answer has {needed} bytes, not {room}");
+        require!(
+            value.is_null() || needed <= room,
+            CL_INVALID_VALUE,
+            "the answer has {needed} bytes, not {room}"
+        );
         size.set(needed);
         match self {
             Info::Bytes(bytes) => value.set_all(bytes),

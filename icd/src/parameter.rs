@@ -133,7 +133,11 @@ impl<T: Copy> In<T> {
 
     /// A list that may be empty, in which case the pointer must be null.
     pub fn list(&self, count: cl_uint, noun: &str) -> Result<Cow<'_, [T]>> {
-        require!(self.is_null() == (count == 0), CL_INVALID_VALUE, "the list of {noun} and its length disagree");
+        require!(
+            self.is_null() == (count == 0),
+            CL_INVALID_VALUE,
+            "the list of {noun} and its length disagree"
+        );
         Ok(self.slice(count as usize).unwrap_or_default())
     }
 
@@ -160,7 +164,11 @@ impl<T: Copy + Default + PartialEq> In<T> {
 /// The name and value of each property, or `None` if a name is there twice.
 pub fn pairs<T: Copy + PartialEq>(properties: &[T]) -> Option<&[[T; 2]]> {
     let pairs = properties.as_chunks::<2>().0;
-    pairs.iter().enumerate().all(|(index, pair)| pairs[..index].iter().all(|other| other[0] != pair[0])).then_some(pairs)
+    pairs
+        .iter()
+        .enumerate()
+        .all(|(index, pair)| pairs[..index].iter().all(|other| other[0] != pair[0]))
+        .then_some(pairs)
 }
 
 impl In<c_char> {
@@ -245,7 +253,12 @@ impl<T> Out<T> {
     }
 
     /// Fills a list that has room for `room` elements, and sets `count` to the number that there are.
-    pub fn set_list(&self, room: cl_uint, count: Out<cl_uint>, values: impl ExactSizeIterator<Item = T>) -> Result<()> {
+    pub fn set_list(
+        &self,
+        room: cl_uint,
+        count: Out<cl_uint>,
+        values: impl ExactSizeIterator<Item = T>,
+    ) -> Result<()> {
         require!(self.is_null() || room > 0, CL_INVALID_VALUE, "the list has no room");
         count.set(values.len() as cl_uint);
         self.set_all(values.take(if self.is_null() { 0 } else { room as usize }));
@@ -257,7 +270,12 @@ impl<T> Out<T> {
     where
         T: From<*mut c_void>,
     {
-        require!(self.is_null() || objects.len() <= room as usize, CL_INVALID_VALUE, "{} do not fit the list", objects.len());
+        require!(
+            self.is_null() || objects.len() <= room as usize,
+            CL_INVALID_VALUE,
+            "{} do not fit the list",
+            objects.len()
+        );
         self.set_list(room.max(1), count, objects.into_iter().map(|object| object.retain().into()))
     }
 }

@@ -43,9 +43,13 @@ impl Context {
         }
         let mut settings = platform.settings.clone();
         settings.read_overrides(overrides).map_err(|problem| error!(CL_INVALID_PROPERTY, "{problem}"))?;
-        let target = settings.backend.as_deref().map_or_else(|| Ok(host_target()), named_target)
+        let target = settings
+            .backend
+            .as_deref()
+            .map_or_else(|| Ok(host_target()), named_target)
             .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{cause}"))?;
-        let first_mentions = listed.iter().enumerate().filter(|(index, device)| !listed[..*index].contains(device));
+        let first_mentions =
+            listed.iter().enumerate().filter(|(index, device)| !listed[..*index].contains(device));
         Ok(Ref::new(Context {
             destructors: Destructors::default(),
             devices: first_mentions.map(|(_, device)| device.clone()).collect(),

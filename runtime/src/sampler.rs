@@ -22,7 +22,11 @@ impl Sampler {
             CL_INVALID_VALUE,
             "{addressing:#x} is not an addressing mode"
         );
-        require!(matches!(filter, CL_FILTER_NEAREST | CL_FILTER_LINEAR), CL_INVALID_VALUE, "{filter:#x} is not a filter");
+        require!(
+            matches!(filter, CL_FILTER_NEAREST | CL_FILTER_LINEAR),
+            CL_INVALID_VALUE,
+            "{filter:#x} is not a filter"
+        );
         Ok(Ref::new(self))
     }
 

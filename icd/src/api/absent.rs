@@ -9,12 +9,22 @@ fn clCreateProgramWithIL(_context: Ref<Context>, _il: In<c_void>, _size: usize) 
 }
 
 #[apply(status!)]
-fn clSetProgramSpecializationConstant(_program: Ref<Program>, _id: cl_uint, _size: usize, _value: In<c_void>) -> Result<()> {
+fn clSetProgramSpecializationConstant(
+    _program: Ref<Program>,
+    _id: cl_uint,
+    _size: usize,
+    _value: In<c_void>,
+) -> Result<()> {
     refuse!(CL_INVALID_OPERATION, "SPIR-V is not supported")
 }
 
 #[apply(create!)]
-fn clCreateProgramWithBuiltInKernels(context: Ref<Context>, count: cl_uint, devices: In<cl_device_id>, _names: In<c_char>) -> Result<Ref<Program>> {
+fn clCreateProgramWithBuiltInKernels(
+    context: Ref<Context>,
+    count: cl_uint,
+    devices: In<cl_device_id>,
+    _names: In<c_char>,
+) -> Result<Ref<Program>> {
     devices_of(&context, count, devices)?;
     refuse!(CL_INVALID_VALUE, "there are no built-in kernels")
 }
@@ -25,7 +35,13 @@ fn clSetProgramReleaseCallback(_program: Ref<Program>, _callback: Notify, _data:
 }
 
 #[apply(create!)]
-fn clCreatePipe(_context: Ref<Context>, _flags: cl_mem_flags, _packet_size: cl_uint, _packets: cl_uint, _properties: In<cl_pipe_properties>) -> Result<Ref<Memory>> {
+fn clCreatePipe(
+    _context: Ref<Context>,
+    _flags: cl_mem_flags,
+    _packet_size: cl_uint,
+    _packets: cl_uint,
+    _properties: In<cl_pipe_properties>,
+) -> Result<Ref<Memory>> {
     refuse!(CL_INVALID_OPERATION, "pipes are not supported")
 }
 
@@ -35,6 +51,10 @@ fn clGetPipeInfo(_pipe: Ref<Memory>, _name: cl_pipe_info) -> Result<Info> {
 }
 
 #[apply(status!)]
-fn clSetDefaultDeviceCommandQueue(_context: Ref<Context>, _device: Ref<Device>, _queue: UserData) -> Result<()> {
+fn clSetDefaultDeviceCommandQueue(
+    _context: Ref<Context>,
+    _device: Ref<Device>,
+    _queue: UserData,
+) -> Result<()> {
     refuse!(CL_INVALID_OPERATION, "queues on the device are not supported")
 }

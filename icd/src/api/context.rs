@@ -21,17 +21,30 @@ fn listener(callback: Hear, data: UserData) -> Result<Option<Listener>> {
     }))
 }
 
-fn new_context(properties: In<cl_context_properties>, listener: Option<Listener>, devices: impl FnOnce() -> Result<Vec<Ref<Device>>>) -> Result<Ref<Context>> {
+fn new_context(
+    properties: In<cl_context_properties>,
+    listener: Option<Listener>,
+    devices: impl FnOnce() -> Result<Vec<Ref<Device>>>,
+) -> Result<Ref<Context>> {
     let (properties, mut settings) = (properties.properties(), String::new());
-    for &[name, value] in pairs(&properties).ok_or_else(|| error!(CL_INVALID_PROPERTY, "a property is there twice"))? {
+    for &[name, value] in
+        pairs(&properties).ok_or_else(|| error!(CL_INVALID_PROPERTY, "a property is there twice"))?
+    {
         match name {
             CL_CONTEXT_PLATFORM => {
-                require!(value == platform().handle() as isize, CL_INVALID_PLATFORM, "the platform is not Ferrocl");
+                require!(
+                    value == platform().handle() as isize,
+                    CL_INVALID_PLATFORM,
+                    "the platform is not Ferrocl"
+                );
             }
-            CL_CONTEXT_INTEROP_USER_SYNC => require!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "{value} is not a cl_bool"),
+            CL_CONTEXT_INTEROP_USER_SYNC => {
+                require!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "{value} is not a cl_bool")
+            }
             CL_CONTEXT_SETTINGS_FERROCL => {
                 // SAFETY: this property's value is a C string.
-                settings = unsafe { In::<c_char>::from_c(value as _) }?.text().unwrap_or_default().into_owned();
+                settings =
+                    unsafe { In::<c_char>::from_c(value as _) }?.text().unwrap_or_default().into_owned();
             }
             _ => refuse!(CL_INVALID_PROPERTY, "a context has no property {name:#x}"),
         }
@@ -40,14 +53,27 @@ fn new_context(properties: In<cl_context_properties>, listener: Option<Listener>
 }
 
 #[apply(create!)]
-fn clCreateContext(properties: In<cl_context_properties>, count: cl_uint, devices: In<cl_device_id>, callback: Hear, data: UserData) -> Result<Ref<Context>> {
+fn clCreateContext(
+    properties: In<cl_context_properties>,
+    count: cl_uint,
+    devices: In<cl_device_id>,
+    callback: Hear,
+    data: UserData,
+) -> Result<Ref<Context>> {
     new_context(properties, listener(callback, data)?, || devices.some_objects(count))
 }
 
 #[apply(create!)]
-fn clCreateContextFromType(properties: In<cl_context_properties>, kind: cl_device_type, callback: Hear, data: UserData) -> Result<Ref<Context>> {
+fn clCreateContextFromType(
+    properties: In<cl_context_properties>,
+    kind: cl_device_type,
+    callback: Hear,
+    data: UserData,
+) -> Result<Ref<Context>> {
     let device = &platform().device;
-    new_context(properties, listener(callback, data)?, || device.check_type(kind).map(|()| vec![device.clone()]))
+    new_context(properties, listener(callback, data)?, || {
+        device.check_type(kind).map(|()| vec![device.clone()])
+    })
 }
 
 #[apply(query!)]

@@ -5,7 +5,13 @@ use ferrocl_runtime::device::{Partition, now};
 use super::prelude::*;
 
 #[apply(status!)]
-fn clGetDeviceIDs(_platform: Option<Ref<Platform>>, kind: cl_device_type, room: cl_uint, list: Out<cl_device_id>, count: Out<cl_uint>) -> Result<()> {
+fn clGetDeviceIDs(
+    _platform: Option<Ref<Platform>>,
+    kind: cl_device_type,
+    room: cl_uint,
+    list: Out<cl_device_id>,
+    count: Out<cl_uint>,
+) -> Result<()> {
     require!(!list.is_null() || !count.is_null(), CL_INVALID_VALUE, "both results are null");
     let device = &platform().device;
     count.set(0);
@@ -14,7 +20,13 @@ fn clGetDeviceIDs(_platform: Option<Ref<Platform>>, kind: cl_device_type, room: 
 }
 
 #[apply(status!)]
-fn clCreateSubDevices(device: Ref<Device>, properties: In<cl_device_partition_property>, room: cl_uint, list: Out<cl_device_id>, count: Out<cl_uint>) -> Result<()> {
+fn clCreateSubDevices(
+    device: Ref<Device>,
+    properties: In<cl_device_partition_property>,
+    room: cl_uint,
+    list: Out<cl_device_id>,
+    count: Out<cl_uint>,
+) -> Result<()> {
     let mut values = properties.until_zero(1).map(|units| units as usize);
     let partition = match properties.required("the list of properties")? {
         CL_DEVICE_PARTITION_EQUALLY => Partition::Equally(values.next().unwrap_or(0)),
@@ -25,7 +37,11 @@ fn clCreateSubDevices(device: Ref<Device>, properties: In<cl_device_partition_pr
 }
 
 #[apply(status!)]
-fn clGetDeviceAndHostTimer(_device: Ref<Device>, on_device: Out<cl_ulong>, on_host: Out<cl_ulong>) -> Result<()> {
+fn clGetDeviceAndHostTimer(
+    _device: Ref<Device>,
+    on_device: Out<cl_ulong>,
+    on_host: Out<cl_ulong>,
+) -> Result<()> {
     read_clock(&[on_device, on_host])
 }
 

@@ -22,7 +22,12 @@ fn clWaitForEvents(count: cl_uint, list: In<cl_event>) -> Result<()> {
 }
 
 #[apply(status!)]
-fn clSetEventCallback(event: Ref<Event>, trigger: cl_int, callback: Callback<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)>, data: UserData) -> Result<()> {
+fn clSetEventCallback(
+    event: Ref<Event>,
+    trigger: cl_int,
+    callback: Callback<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)>,
+    data: UserData,
+) -> Result<()> {
     let (callback, handle) = (callback.required()?, UserData(event.handle() as usize));
     // SAFETY: the application has promised a function of this type. An event lives while it calls back.
     event.on_status(trigger, move |status| unsafe { callback(handle.pointer(), status, data.pointer()) })

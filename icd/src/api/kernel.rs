@@ -12,7 +12,12 @@ fn clCreateKernel(program: Ref<Program>, name: In<c_char>) -> Result<Ref<Kernel>
 }
 
 #[apply(status!)]
-fn clCreateKernelsInProgram(program: Ref<Program>, room: cl_uint, list: Out<cl_kernel>, count: Out<cl_uint>) -> Result<()> {
+fn clCreateKernelsInProgram(
+    program: Ref<Program>,
+    room: cl_uint,
+    list: Out<cl_kernel>,
+    count: Out<cl_uint>,
+) -> Result<()> {
     let executable = program.executable()?;
     let kernels = executable.kernel_names().into_iter().map(|name| Kernel::new(program.clone(), name));
     list.set_new(room, count, kernels.collect::<Result<_>>()?)
@@ -28,12 +33,18 @@ fn clSetKernelArg(kernel: Ref<Kernel>, index: cl_uint, size: usize, value: In<c_
     let parameter = kernel.parameter(index as usize)?;
     let (kind, name) = (parameter.kind, &parameter.name);
     let wanted = if kind == ArgKind::Value { parameter.size as usize } else { size_of::<cl_mem>() };
-    require!(kind == ArgKind::Local || size == wanted, CL_INVALID_ARG_SIZE, "`{name}` takes {wanted} bytes, not {size}");
+    require!(
+        kind == ArgKind::Local || size == wanted,
+        CL_INVALID_ARG_SIZE,
+        "`{name}` takes {wanted} bytes, not {size}"
+    );
     let (bytes, handle) = (value.cast::<u8>(), value.cast::<*mut c_void>());
     let contents;
     let argument = match (kind, value.is_null()) {
         (ArgKind::Local, true) => Argument::Local(size),
-        (ArgKind::Local, false) => refuse!(CL_INVALID_ARG_VALUE, "`{name}` is in local memory, and takes only a size"),
+        (ArgKind::Local, false) => {
+            refuse!(CL_INVALID_ARG_VALUE, "`{name}` is in local memory, and takes only a size")
+        }
         (ArgKind::Pointer(_), _) | (ArgKind::Image { .. }, false) => Argument::Memory(handle.object()?),
         (ArgKind::Sampler, false) => {
             Argument::Sampler(handle.object()?.ok_or_else(|| error!(CL_INVALID_SAMPLER, "`{name}` is null"))?)
@@ -53,9 +64,16 @@ fn clSetKernelArgSVMPointer(kernel: Ref<Kernel>, index: cl_uint, pointer: In<c_v
 }
 
 #[apply(status!)]
-fn clSetKernelExecInfo(kernel: Ref<Kernel>, name: cl_kernel_exec_info, size: usize, value: In<c_void>) -> Result<()> {
+fn clSetKernelExecInfo(
+    kernel: Ref<Kernel>,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: In<c_void>,
+) -> Result<()> {
     let is_valid = match name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<usize>()) && (size == 0 || !value.is_null()),
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+            size.is_multiple_of(size_of::<usize>()) && (size == 0 || !value.is_null())
+        }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>() && !value.is_null(),
         _ => false,
     };
@@ -87,7 +105,7 @@ fn clGetKernelArgInfo(kernel: Ref<Kernel>, index: cl_uint, name: cl_kernel_arg_i
     answer! { name;
         CL_KERNEL_ARG_NAME => parameter.name,
         CL_KERNEL_ARG_TYPE_NAME => parameter.type_name,
-        CL_KERNEL_ARG_TYPE_QUALIFIER => qualifiers.iter().map(|&(has, bit)| if has { bit } else { 0 }).sum::<u64>(),
+        CL_KERNEL_ARG_TYPE_QUALIFIER => qualifiers.iter().map(|&(has, bit)| if has { u64::from(bit) } else { 0 }).sum::<u64>(),
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => match parameter.kind {
             ArgKind::Pointer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
             ArgKind::Pointer(_) | ArgKind::Image { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
@@ -113,7 +131,11 @@ fn device_of(kernel: &Kernel, device: Option<Ref<Device>>) -> Result<Ref<Device>
 }
 
 #[apply(query!)]
-fn clGetKernelWorkGroupInfo(kernel: Ref<Kernel>, device: Option<Ref<Device>>, name: cl_kernel_work_group_info) -> Result<Info> {
+fn clGetKernelWorkGroupInfo(
+    kernel: Ref<Kernel>,
+    device: Option<Ref<Device>>,
+    name: cl_kernel_work_group_info,
+) -> Result<Info> {
     let device = device_of(&kernel, device)?;
     answer! { name;
         CL_KERNEL_WORK_GROUP_SIZE => device.max_work_group_size,
@@ -134,13 +156,21 @@ macro_rules! sized_query {
 }
 
 #[apply(sized_query!)]
-fn clGetKernelSubGroupInfo(kernel: Ref<Kernel>, device: Option<Ref<Device>>, name: cl_kernel_sub_group_info, input_size: usize, input: In<c_void>, room: usize) -> Result<(Info, usize)> {
+fn clGetKernelSubGroupInfo(
+    kernel: Ref<Kernel>,
+    device: Option<Ref<Device>>,
+    name: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: In<c_void>,
+    room: usize,
+) -> Result<(Info, usize)> {
     const WORD: usize = size_of::<usize>();
     let (limit, input) = (device_of(&kernel, device)?.max_work_group_size, input.cast::<usize>());
     let product = |most: usize| -> Result<usize> {
         let is_valid = input_size.is_multiple_of(WORD) && (1..=most).contains(&(input_size / WORD));
         let sizes = input.slice(input_size / WORD).filter(|_| is_valid);
-        let sizes = sizes.ok_or_else(|| error!(CL_INVALID_VALUE, "the input is not from 1 to {most} sizes"))?;
+        let sizes =
+            sizes.ok_or_else(|| error!(CL_INVALID_VALUE, "the input is not from 1 to {most} sizes"))?;
         Ok(sizes.iter().fold(1, |items, &side| side.saturating_mul(items)))
     };
     let local_size_for = |count: usize| {
@@ -161,25 +191,52 @@ fn clGetKernelSubGroupInfo(kernel: Ref<Kernel>, device: Option<Ref<Device>>, nam
 }
 
 /// Passes on the sizes of a launch. Since OpenCL 2.1, a null global size is an empty range.
-fn with_range<T>(dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>, then: impl FnOnce(RangeRequest) -> Result<T>) -> Result<T> {
-    require!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "a range cannot have {dimensions} dimensions");
+fn with_range<T>(
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    then: impl FnOnce(RangeRequest) -> Result<T>,
+) -> Result<T> {
+    require!(
+        (1..=3).contains(&dimensions),
+        CL_INVALID_WORK_DIMENSION,
+        "a range cannot have {dimensions} dimensions"
+    );
     let [offset, global, local] = [&offset, &global, &local].map(|sizes| sizes.slice(dimensions as usize));
     let global = global.as_deref().unwrap_or(&[0; 3][..dimensions as usize]);
     then(RangeRequest { offset: offset.as_deref(), global, local: local.as_deref() })
 }
 
 #[apply(enqueue!)]
-fn clEnqueueNDRangeKernel(queue: Ref<Queue>, kernel: Ref<Kernel>, dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<Command> {
-    Ok(with_range(dimensions, offset, global, local, |range| kernel.launch(&queue, range))?.command(CL_COMMAND_NDRANGE_KERNEL))
+fn clEnqueueNDRangeKernel(
+    queue: Ref<Queue>,
+    kernel: Ref<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+) -> Result<Command> {
+    Ok(with_range(dimensions, offset, global, local, |range| kernel.launch(&queue, range))?
+        .command(CL_COMMAND_NDRANGE_KERNEL))
 }
 
 #[apply(enqueue!)]
 fn clEnqueueTask(queue: Ref<Queue>, kernel: Ref<Kernel>) -> Result<Command> {
-    Ok(kernel.launch(&queue, RangeRequest { offset: None, global: &[1], local: Some(&[1]) })?.command(CL_COMMAND_TASK))
+    Ok(kernel
+        .launch(&queue, RangeRequest { offset: None, global: &[1], local: Some(&[1]) })?
+        .command(CL_COMMAND_TASK))
 }
 
 #[apply(status!)]
-fn clGetKernelSuggestedLocalWorkSizeKHR(queue: Ref<Queue>, kernel: Ref<Kernel>, dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: Out<usize>) -> Result<()> {
+fn clGetKernelSuggestedLocalWorkSizeKHR(
+    queue: Ref<Queue>,
+    kernel: Ref<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: Out<usize>,
+) -> Result<()> {
     queue.context.check_same(kernel.context(), "kernel")?;
     require!(!local.is_null(), CL_INVALID_VALUE, "the result is null");
     with_range(dimensions, offset, global, In::NOTHING, |range| {
@@ -191,15 +248,26 @@ fn clGetKernelSuggestedLocalWorkSizeKHR(queue: Ref<Queue>, kernel: Ref<Kernel>, 
 }
 
 #[apply(enqueue!)]
-fn clEnqueueNativeKernel(_queue: Ref<Queue>, function: Callback<unsafe extern "C" fn(*mut c_void)>, arguments: InMut<c_void>, size: usize, count: cl_uint, buffers: In<cl_mem>, places: InMut<*const c_void>) -> Result<Command> {
+fn clEnqueueNativeKernel(
+    _queue: Ref<Queue>,
+    function: Callback<unsafe extern "C" fn(*mut c_void)>,
+    arguments: InMut<c_void>,
+    size: usize,
+    count: cl_uint,
+    buffers: In<cl_mem>,
+    places: InMut<*const c_void>,
+) -> Result<Command> {
     let (function, arguments) = (function.required()?, arguments.0.cast::<u8>());
     require!(arguments.is_null() == (size == 0), CL_INVALID_VALUE, "the arguments and their size disagree");
     let (places, buffers) = (places.0.list(count, "places")?, buffers.objects::<Memory>(count)?);
     let mut bytes = arguments.slice(size).unwrap_or_default().into_owned();
     for (buffer, &place) in buffers.iter().zip(places.iter()) {
         buffer.check_buffer()?;
-        let slot = bytes.get_mut((place as usize).wrapping_sub(arguments.address())..).and_then(<[u8]>::first_chunk_mut);
-        *slot.ok_or_else(|| error!(CL_INVALID_VALUE, "a buffer's place is not in the arguments"))? = buffer.address().to_ne_bytes();
+        let slot = bytes
+            .get_mut((place as usize).wrapping_sub(arguments.address())..)
+            .and_then(<[u8]>::first_chunk_mut);
+        *slot.ok_or_else(|| error!(CL_INVALID_VALUE, "a buffer's place is not in the arguments"))? =
+            buffer.address().to_ne_bytes();
     }
     let work = Work::new(None, move |_| {
         // SAFETY: the application has promised a function that takes a copy of its arguments. They come from

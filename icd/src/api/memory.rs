@@ -4,8 +4,18 @@ use ferrocl_runtime::memory::{HostAccess, Region, Request};
 
 use super::prelude::*;
 
-pub fn request(context: Ref<Context>, properties: Vec<cl_mem_properties>, flags: cl_mem_flags, host: InMut<c_void>) -> Result<Request> {
-    require!(properties.len() <= 1, CL_INVALID_PROPERTY, "a memory object has no property {:#x}", properties[0]);
+pub fn request(
+    context: Ref<Context>,
+    properties: Vec<cl_mem_properties>,
+    flags: cl_mem_flags,
+    host: InMut<c_void>,
+) -> Result<Request> {
+    require!(
+        properties.len() <= 1,
+        CL_INVALID_PROPERTY,
+        "a memory object has no property {:#x}",
+        properties[0]
+    );
     // SAFETY: the application has promised that the pointer is null or covers the object.
     unsafe { Request::new(context, properties, flags, host.0.address() as *mut u8) }
 }
@@ -23,7 +33,14 @@ pub fn copy(kind: cl_command_type, source: Region, target: Region) -> Result<Com
     Ok(source.copy_to(target).command(kind))
 }
 
-pub fn map(submission: Submission, kind: cl_command_type, blocking: bool, flags: cl_map_flags, memory: &Ref<Memory>, region: Region) -> Result<*mut c_void> {
+pub fn map(
+    submission: Submission,
+    kind: cl_command_type,
+    blocking: bool,
+    flags: cl_map_flags,
+    memory: &Ref<Memory>,
+    region: Region,
+) -> Result<*mut c_void> {
     region.check_host_access(HostAccess::of_map(flags)?)?;
     submission.submit(Work::nothing().using([memory.clone()]).command(kind).blocking(blocking))?;
     memory.note_map(region.address());
@@ -32,7 +49,11 @@ pub fn map(submission: Submission, kind: cl_command_type, blocking: bool, flags:
 
 /// The bytes of a fill's pattern, of which the fill's start and size must be multiples.
 pub fn pattern(pattern: In<c_void>, pattern_size: usize, start: usize, size: usize) -> Result<Vec<u8>> {
-    require!(pattern_size.is_power_of_two() && pattern_size <= 128, CL_INVALID_VALUE, "no type has {pattern_size} bytes");
+    require!(
+        pattern_size.is_power_of_two() && pattern_size <= 128,
+        CL_INVALID_VALUE,
+        "no type has {pattern_size} bytes"
+    );
     require!(
         (start | size).is_multiple_of(pattern_size),
         CL_INVALID_VALUE,
@@ -56,7 +77,12 @@ fn clEnqueueUnmapMemObject(queue: Ref<Queue>, memory: Ref<Memory>, mapped: UserD
 }
 
 #[apply(enqueue!)]
-fn clEnqueueMigrateMemObjects(_queue: Ref<Queue>, count: cl_uint, objects: In<cl_mem>, flags: cl_mem_migration_flags) -> Result<Command> {
+fn clEnqueueMigrateMemObjects(
+    _queue: Ref<Queue>,
+    count: cl_uint,
+    objects: In<cl_mem>,
+    flags: cl_mem_migration_flags,
+) -> Result<Command> {
     check_migration(flags)?;
     Ok(Work::nothing().using(objects.some_objects(count)?).command(CL_COMMAND_MIGRATE_MEM_OBJECTS))
 }

@@ -22,7 +22,8 @@ mod prelude {
 
     pub use ferrocl_runtime::queue::{Command, Work};
     pub use ferrocl_runtime::{
-        Context, Device, Event, Kernel, Memory, Platform, Program, Queue, Ref, Result, Sampler, error, refuse, require,
+        Context, Device, Event, Kernel, Memory, Platform, Program, Queue, Ref, Result, Sampler, error,
+        refuse, require,
     };
     pub use macro_rules_attribute::apply;
     pub use opencl_sys::*;

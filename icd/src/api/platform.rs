@@ -60,6 +60,9 @@ fn clGetExtensionFunctionAddress(name: In<c_char>) -> Result<*mut c_void> {
 }
 
 #[apply(pointer!)]
-fn clGetExtensionFunctionAddressForPlatform(_platform: Ref<Platform>, name: In<c_char>) -> Result<*mut c_void> {
+fn clGetExtensionFunctionAddressForPlatform(
+    _platform: Ref<Platform>,
+    name: In<c_char>,
+) -> Result<*mut c_void> {
     Ok(extension_function(name.bytes().unwrap_or_default()))
 }

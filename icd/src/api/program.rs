@@ -5,7 +5,12 @@ use ferrocl_runtime::program::Binary;
 use super::prelude::*;
 
 #[apply(create!)]
-fn clCreateProgramWithSource(context: Ref<Context>, count: cl_uint, strings: InMut<*const c_char>, lengths: In<usize>) -> Result<Ref<Program>> {
+fn clCreateProgramWithSource(
+    context: Ref<Context>,
+    count: cl_uint,
+    strings: InMut<*const c_char>,
+    lengths: In<usize>,
+) -> Result<Ref<Program>> {
     strings.0.full_list(count, "strings")?;
     let (lengths, mut source) = (lengths.slice(count as usize).unwrap_or_default(), Vec::new());
     for (index, string) in strings.0.pointers(count, "strings")?.iter().enumerate() {
@@ -16,7 +21,8 @@ fn clCreateProgramWithSource(context: Ref<Context>, count: cl_uint, strings: InM
         };
         let text = text.ok_or_else(|| error!(CL_INVALID_VALUE, "string {index} is null"))?;
         // Lengths often count the terminator.
-        source.extend_from_slice(&text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
+        source
+            .extend_from_slice(&text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
     }
     Ok(Program::from_source(context, source))
 }
@@ -28,12 +34,22 @@ pub fn devices_of(context: &Context, count: cl_uint, devices: In<cl_device_id>) 
 }
 
 #[apply(create!)]
-fn clCreateProgramWithBinary(context: Ref<Context>, count: cl_uint, devices: In<cl_device_id>, lengths: In<usize>, binaries: InMut<*const u8>, statuses: Out<cl_int>) -> Result<Ref<Program>> {
+fn clCreateProgramWithBinary(
+    context: Ref<Context>,
+    count: cl_uint,
+    devices: In<cl_device_id>,
+    lengths: In<usize>,
+    binaries: InMut<*const u8>,
+    statuses: Out<cl_int>,
+) -> Result<Ref<Program>> {
     let devices = devices_of(&context, count, devices)?;
     let (lengths, binaries) = (lengths.list(count, "lengths")?, binaries.0.pointers(count, "binaries")?);
-    let read = |(binary, &length): (&In<u8>, _)| Binary::from_bytes(&binary.slice(length).unwrap_or_default());
+    let read =
+        |(binary, &length): (&In<u8>, _)| Binary::from_bytes(&binary.slice(length).unwrap_or_default());
     let binaries: Vec<_> = binaries.iter().zip(lengths.iter()).map(read).collect();
-    statuses.set_all(binaries.iter().map(|binary| binary.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)));
+    statuses.set_all(
+        binaries.iter().map(|binary| binary.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)),
+    );
     let mut binaries = binaries.into_iter().collect::<Result<Vec<_>>>()?;
     Ok(Program::from_binary(context, &devices, binaries.swap_remove(0)))
 }
@@ -41,13 +57,23 @@ fn clCreateProgramWithBinary(context: Ref<Context>, count: cl_uint, devices: In<
 /// Calls back if the compiler ran, whatever it made of the source.
 fn conclude(program: &Ref<Program>, outcome: &Result<()>, callback: Notify, data: UserData) {
     let code = outcome.as_ref().map_or_else(|error| error.code, |()| CL_SUCCESS);
-    if matches!(code, CL_SUCCESS | CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE) {
+    if matches!(
+        code,
+        CL_SUCCESS | CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE
+    ) {
         callback.bind(program.handle(), data)();
     }
 }
 
 #[apply(status!)]
-fn clBuildProgram(program: Ref<Program>, count: cl_uint, devices: In<cl_device_id>, options: In<c_char>, callback: Notify, data: UserData) -> Result<()> {
+fn clBuildProgram(
+    program: Ref<Program>,
+    count: cl_uint,
+    devices: In<cl_device_id>,
+    options: In<c_char>,
+    callback: Notify,
+    data: UserData,
+) -> Result<()> {
     callback.optional(data)?;
     let outcome = program.build(&devices.objects(count)?, &options.text().unwrap_or_default());
     conclude(&program, &outcome, callback, data);
@@ -55,20 +81,43 @@ fn clBuildProgram(program: Ref<Program>, count: cl_uint, devices: In<cl_device_i
 }
 
 #[apply(status!)]
-fn clCompileProgram(program: Ref<Program>, count: cl_uint, devices: In<cl_device_id>, options: In<c_char>, header_count: cl_uint, headers: In<cl_program>, names: InMut<*const c_char>, callback: Notify, data: UserData) -> Result<()> {
+fn clCompileProgram(
+    program: Ref<Program>,
+    count: cl_uint,
+    devices: In<cl_device_id>,
+    options: In<c_char>,
+    header_count: cl_uint,
+    headers: In<cl_program>,
+    names: InMut<*const c_char>,
+    callback: Notify,
+    data: UserData,
+) -> Result<()> {
     callback.optional(data)?;
     let named = |(name, header): (In<c_char>, Ref<Program>)| {
-        Ok((name.text().ok_or_else(|| error!(CL_INVALID_VALUE, "a header's name is null"))?.into_owned(), header))
+        Ok((
+            name.text().ok_or_else(|| error!(CL_INVALID_VALUE, "a header's name is null"))?.into_owned(),
+            header,
+        ))
     };
     let names = names.0.pointers(header_count, "header names")?;
-    let headers = names.into_iter().zip(headers.objects(header_count)?).map(named).collect::<Result<Vec<_>>>()?;
+    let headers =
+        names.into_iter().zip(headers.objects(header_count)?).map(named).collect::<Result<Vec<_>>>()?;
     let outcome = program.compile(&devices.objects(count)?, &options.text().unwrap_or_default(), &headers);
     conclude(&program, &outcome, callback, data);
     outcome
 }
 
 #[apply(create!)]
-fn clLinkProgram(context: Ref<Context>, count: cl_uint, devices: In<cl_device_id>, options: In<c_char>, input_count: cl_uint, inputs: In<cl_program>, callback: Notify, data: UserData) -> Result<(cl_program, Result<()>)> {
+fn clLinkProgram(
+    context: Ref<Context>,
+    count: cl_uint,
+    devices: In<cl_device_id>,
+    options: In<c_char>,
+    input_count: cl_uint,
+    inputs: In<cl_program>,
+    callback: Notify,
+    data: UserData,
+) -> Result<(cl_program, Result<()>)> {
     callback.optional(data)?;
     let (devices, inputs) = (devices.objects(count)?, inputs.some_objects(input_count)?);
     let (program, outcome) = Program::link(context, &devices, &options.text().unwrap_or_default(), &inputs)?;
@@ -78,7 +127,8 @@ fn clLinkProgram(context: Ref<Context>, count: cl_uint, devices: In<cl_device_id
 }
 
 fn binaries(program: &Program) -> Result<Vec<Vec<u8>>> {
-    let bytes = |device| Ok(program.build_for(device)?.binary.map(|binary| binary.to_bytes()).unwrap_or_default());
+    let bytes =
+        |device| Ok(program.build_for(device)?.binary.map(|binary| binary.to_bytes()).unwrap_or_default());
     program.devices.iter().map(bytes).collect()
 }
 
@@ -103,7 +153,11 @@ fn clGetProgramInfo(program: Ref<Program>, name: cl_program_info) -> Result<Info
 }
 
 #[apply(query!)]
-fn clGetProgramBuildInfo(program: Ref<Program>, device: Ref<Device>, name: cl_program_build_info) -> Result<Info> {
+fn clGetProgramBuildInfo(
+    program: Ref<Program>,
+    device: Ref<Device>,
+    name: cl_program_build_info,
+) -> Result<Info> {
     let build = program.build_for(&device)?;
     answer! { name;
         CL_PROGRAM_BUILD_STATUS => build.status,

@@ -12,8 +12,15 @@ pub struct Submission {
 }
 
 impl Submission {
-    pub fn new(queue: Ref<Queue>, count: cl_uint, list: In<cl_event>, event: Out<cl_event>) -> Result<Submission> {
-        let wait_list = list.objects(count).map_err(|cause: Error| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", cause.reason))?;
+    pub fn new(
+        queue: Ref<Queue>,
+        count: cl_uint,
+        list: In<cl_event>,
+        event: Out<cl_event>,
+    ) -> Result<Submission> {
+        let wait_list = list
+            .objects(count)
+            .map_err(|cause: Error| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", cause.reason))?;
         Submission::after(queue, wait_list, event)
     }
 
@@ -32,21 +39,35 @@ impl Submission {
 }
 
 #[apply(create!)]
-fn clCreateCommandQueue(context: Ref<Context>, device: Ref<Device>, flags: cl_command_queue_properties) -> Result<Ref<Queue>> {
+fn clCreateCommandQueue(
+    context: Ref<Context>,
+    device: Ref<Device>,
+    flags: cl_command_queue_properties,
+) -> Result<Ref<Queue>> {
     Queue::new(context, device, flags, Vec::new())
 }
 
 #[apply(create!)]
-fn clCreateCommandQueueWithProperties(context: Ref<Context>, device: Ref<Device>, properties: In<cl_queue_properties>) -> Result<Ref<Queue>> {
+fn clCreateCommandQueueWithProperties(
+    context: Ref<Context>,
+    device: Ref<Device>,
+    properties: In<cl_queue_properties>,
+) -> Result<Ref<Queue>> {
     let (properties, mut flags, mut has_size) = (properties.properties(), 0, false);
-    for &[name, value] in pairs(&properties).ok_or_else(|| error!(CL_INVALID_VALUE, "a property is there twice"))? {
+    for &[name, value] in
+        pairs(&properties).ok_or_else(|| error!(CL_INVALID_VALUE, "a property is there twice"))?
+    {
         match name.try_into() {
             Ok(CL_QUEUE_PROPERTIES) => flags = value,
             Ok(CL_QUEUE_SIZE) => has_size = true,
             _ => refuse!(CL_INVALID_VALUE, "a queue has no property {name:#x}"),
         }
     }
-    require!(!has_size || flags & CL_QUEUE_ON_DEVICE != 0, CL_INVALID_VALUE, "only a queue on the device has a size");
+    require!(
+        !has_size || flags & CL_QUEUE_ON_DEVICE != 0,
+        CL_INVALID_VALUE,
+        "only a queue on the device has a size"
+    );
     Queue::new(context, device, flags, properties)
 }
 
@@ -64,7 +85,12 @@ fn clGetCommandQueueInfo(queue: Ref<Queue>, name: cl_command_queue_info) -> Resu
 }
 
 #[apply(status!)]
-fn clSetCommandQueueProperty(queue: Ref<Queue>, flags: cl_command_queue_properties, enable: bool, before: Out<cl_command_queue_properties>) -> Result<()> {
+fn clSetCommandQueueProperty(
+    queue: Ref<Queue>,
+    flags: cl_command_queue_properties,
+    enable: bool,
+    before: Out<cl_command_queue_properties>,
+) -> Result<()> {
     before.set(queue.flags());
     queue.set_flags(flags, enable)
 }
@@ -104,5 +130,6 @@ fn clEnqueueBarrier(queue: Ref<Queue>) -> Result<()> {
 
 #[apply(status!)]
 fn clEnqueueWaitForEvents(queue: Ref<Queue>, count: cl_uint, events: In<cl_event>) -> Result<()> {
-    Submission::after(queue, events.some_objects(count)?, Out::NOWHERE)?.submit(Work::nothing().command(CL_COMMAND_BARRIER))
+    Submission::after(queue, events.some_objects(count)?, Out::NOWHERE)?
+        .submit(Work::nothing().command(CL_COMMAND_BARRIER))
 }

@@ -60,11 +60,15 @@ pub struct Cache {
 
 pub static CACHE: LazyLock<Cache> = LazyLock::new(|| {
     let read = |index: u32, name: &str| -> Option<u32> {
-        let text = fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}")).ok()?;
+        let text =
+            fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}")).ok()?;
         text.trim_end_matches(['K', '\n']).parse().ok()
     };
     let level = |index| {
-        Some(Cache { bytes: u64::from(read(index, "size")?) << 10, line_bytes: read(index, "coherency_line_size")? })
+        Some(Cache {
+            bytes: u64::from(read(index, "size")?) << 10,
+            line_bytes: read(index, "coherency_line_size")?,
+        })
     };
     // Some virtual machines do not say.
     (0..4).rev().find_map(level).unwrap_or(Cache { bytes: 8 << 20, line_bytes: 64 })

@@ -67,7 +67,8 @@ impl Device {
     /// Succeeds if a search for these types of device finds this one.
     pub fn check_type(&self, wanted: cl_device_type) -> Result<()> {
         let known = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
-        let is_valid = wanted & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0);
+        let is_valid =
+            wanted & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0);
         require!(is_valid, CL_INVALID_DEVICE_TYPE, "{wanted:#x} is not a type of device");
         require!(
             wanted & (self.kind | CL_DEVICE_TYPE_DEFAULT) != 0,
@@ -93,7 +94,11 @@ impl Ref<Device> {
         let (counts, properties) = match *partition {
             Partition::Equally(units) => {
                 require!(units > 0, CL_INVALID_VALUE, "a sub-device needs a compute unit");
-                require!(units <= available, CL_DEVICE_PARTITION_FAILED, "there are only {available} compute units");
+                require!(
+                    units <= available,
+                    CL_DEVICE_PARTITION_FAILED,
+                    "there are only {available} compute units"
+                );
                 (vec![units; available / units], vec![CL_DEVICE_PARTITION_EQUALLY, units as _, 0])
             }
             Partition::ByCounts(ref counts) => {
@@ -104,11 +109,19 @@ impl Ref<Device> {
                     "{counts:?} does not divide {available} compute units"
                 );
                 let listed = counts.iter().map(|&units| units as _);
-                (counts.clone(), [CL_DEVICE_PARTITION_BY_COUNTS].into_iter().chain(listed).chain([0, 0]).collect())
+                (
+                    counts.clone(),
+                    [CL_DEVICE_PARTITION_BY_COUNTS].into_iter().chain(listed).chain([0, 0]).collect(),
+                )
             }
         };
         let sub_device = |compute_units| {
-            Ref::new(Device { compute_units, parent: Some(self.clone()), partition: properties.clone(), ..**self })
+            Ref::new(Device {
+                compute_units,
+                parent: Some(self.clone()),
+                partition: properties.clone(),
+                ..**self
+            })
         };
         Ok(counts.into_iter().map(sub_device).collect())
     }

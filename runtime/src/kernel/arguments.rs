@@ -52,7 +52,8 @@ impl Block {
 
     fn write(&mut self, offset: u32, bytes: &[u8]) {
         // SAFETY: as above.
-        let all = unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast::<u8>(), self.0.len() * ALIGN) };
+        let all =
+            unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast::<u8>(), self.0.len() * ALIGN) };
         all[offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 
@@ -65,8 +66,13 @@ impl Block {
     /// Arguments to compile for when there is no launch.
     pub fn typical(kernel: &ferrocl_ir::Kernel) -> Block {
         let mut block = Arguments::new(kernel).block;
-        for parameter in kernel.args.iter().filter(|parameter| matches!(parameter.kind, ArgKind::Image { .. })) {
-            block.write_image(parameter.offset, abi::Image { format: Format::TYPICAL.bits(), ..Default::default() });
+        for parameter in
+            kernel.args.iter().filter(|parameter| matches!(parameter.kind, ArgKind::Image { .. }))
+        {
+            block.write_image(
+                parameter.offset,
+                abi::Image { format: Format::TYPICAL.bits(0), ..Default::default() },
+            );
         }
         block
     }
@@ -95,7 +101,13 @@ impl Arguments {
         Arguments { block, bindings: vec![Binding::Unset; kernel.args.len()], follows_pointers: false }
     }
 
-    pub fn set(&mut self, context: &Context, index: usize, parameter: &KernelArg, argument: Argument) -> Result<()> {
+    pub fn set(
+        &mut self,
+        context: &Context,
+        index: usize,
+        parameter: &KernelArg,
+        argument: Argument,
+    ) -> Result<()> {
         let KernelArg { offset, kind, .. } = *parameter;
         if let Argument::Memory(Some(memory)) = &argument {
             require!(memory.context.id == context.id, CL_INVALID_MEM_OBJECT, "it belongs to another context");
@@ -125,13 +137,22 @@ impl Arguments {
             (ArgKind::Image { kind, access }, Argument::Memory(memory)) => {
                 let memory = memory.ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "the image is null"))?;
                 let image = memory.as_image()?;
-                require!(image.suits(kind), CL_INVALID_MEM_OBJECT, "the image is not an {}", parameter.type_name);
+                require!(
+                    image.suits(kind),
+                    CL_INVALID_MEM_OBJECT,
+                    "the image is not an {}",
+                    parameter.type_name
+                );
                 let forbidding = match access {
                     ImageAccess::ReadOnly => CL_MEM_WRITE_ONLY,
                     ImageAccess::WriteOnly => CL_MEM_READ_ONLY,
                     ImageAccess::ReadWrite => 0,
                 };
-                require!(memory.flags & forbidding == 0, CL_INVALID_ARG_VALUE, "the image's flags forbid this access");
+                require!(
+                    memory.flags & forbidding == 0,
+                    CL_INVALID_ARG_VALUE,
+                    "the image's flags forbid this access"
+                );
                 self.block.write_image(offset, image.argument(memory.address()));
                 Binding::Memory(memory.downgrade())
             }
@@ -160,13 +181,23 @@ impl Arguments {
         };
         for (binding, KernelArg { name, offset, .. }) in self.bindings.iter().zip(&kernel.args) {
             match binding {
-                Binding::Unset => refuse!(CL_INVALID_KERNEL_ARGS, "argument `{name}` of `{}` is not set", kernel.name),
+                Binding::Unset => {
+                    refuse!(CL_INVALID_KERNEL_ARGS, "argument `{name}` of `{}` is not set", kernel.name)
+                }
                 Binding::Plain => {}
                 Binding::Memory(memory) => {
                     let Some(memory) = memory.upgrade() else {
-                        refuse!(CL_INVALID_MEM_OBJECT, "argument `{name}` of `{}` has been released", kernel.name);
+                        refuse!(
+                            CL_INVALID_MEM_OBJECT,
+                            "argument `{name}` of `{}` has been released",
+                            kernel.name
+                        );
                     };
-                    snapshot.buffers.push(Buffer { offset: *offset, start: memory.address() as u64, bytes: memory.size as u64 });
+                    snapshot.buffers.push(Buffer {
+                        offset: *offset,
+                        start: memory.address() as u64,
+                        bytes: memory.size as u64,
+                    });
                     snapshot.reaches_other_memory |= memory.is_shared;
                     snapshot.memory.push(memory);
                 }

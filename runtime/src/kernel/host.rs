@@ -20,7 +20,12 @@ pub struct Host {
 
 impl Host {
     /// An [`abi::Host`], for a launch whose `context` is a `Host`.
-    pub unsafe extern "C" fn entry(launch: *const abi::Launch, function: u64, args: *const u64, count: u64) -> u64 {
+    pub unsafe extern "C" fn entry(
+        launch: *const abi::Launch,
+        function: u64,
+        args: *const u64,
+        count: u64,
+    ) -> u64 {
         // SAFETY: generated code passes its own launch, and `count` operands.
         let (mut host, args) = unsafe {
             let args = if count == 0 { &[] } else { std::slice::from_raw_parts(args, count as usize) };

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrocl_ir::abi::{self, ARENA_ALIGN, Bounds};
+use ferrocl_ir::abi::{self, ARENA_ALIGN, Bounds, LOCAL_SLACK};
 use ferrocl_optimizer::{LaunchShape, Specialization};
 use smallvec::SmallVec;
 
@@ -56,24 +56,37 @@ impl Kernel {
     /// Checks a launch, takes a copy of the arguments, and compiles what it needs.
     pub fn launch(&self, queue: &Queue, request: RangeRequest) -> Result<Work> {
         queue.context.check_same(self.context(), "kernel")?;
-        require!(self.program.is_built_for(&queue.device), CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for this device");
+        require!(
+            self.program.is_built_for(&queue.device),
+            CL_INVALID_PROGRAM_EXECUTABLE,
+            "the program is not built for this device"
+        );
         let range = NdRange::new(self, &queue.device, request)?;
         let Snapshot { block, memory, buffers, local_bytes, reaches_other_memory } = {
             let arguments = lock(&self.arguments);
             let (needed, limit) = (self.local_bytes_with(&arguments), queue.device.local_mem_size);
-            require!(needed <= limit, CL_OUT_OF_RESOURCES, "the kernel needs {needed} bytes of local memory, of {limit}");
+            require!(
+                needed <= limit,
+                CL_OUT_OF_RESOURCES,
+                "the kernel needs {needed} bytes of local memory, of {limit}"
+            );
             arguments.snapshot(self.signature())?
         };
         let (mut parts, mut estimate) = (SmallVec::new(), Some(Duration::ZERO));
         for (bounds, local_size) in range.uniform_boxes() {
-            let shape = LaunchShape { local_size, buffers: &buffers, reaches_other_memory, ..range.shape(&block) };
+            let shape =
+                LaunchShape { local_size, buffers: &buffers, reaches_other_memory, ..range.shape(&block) };
             let variant = self.executable.variant(self.context(), self.index, &shape, items(&bounds))?;
             // Through shared memory, a kernel with a loop may be waiting for the very thread that enqueues it.
             let may_wait = reaches_other_memory && variant.plan.item_cost.is_none();
-            estimate = estimate.zip(variant.estimate(items(&bounds))).filter(|_| !may_wait).map(|(sum, part)| sum + part);
+            estimate = estimate
+                .zip(variant.estimate(items(&bounds)))
+                .filter(|_| !may_wait)
+                .map(|(sum, part)| sum + part);
             parts.push((bounds, variant));
         }
-        let launch = Launch { executable: self.executable.clone(), range, arguments: block, local_bytes, parts };
+        let launch =
+            Launch { executable: self.executable.clone(), range, arguments: block, local_bytes, parts };
         let estimate = estimate.map(|time| time / queue.threads() as u32);
         Ok(Work::new(estimate, move |queue| launch.run(queue)).using(memory))
     }
@@ -84,10 +97,12 @@ impl Kernel {
         let global = local.map_or([1 << 20, 1, 1], |local| {
             from_fn(|axis| if axis == 0 || local[axis] > 1 { local[axis].saturating_mul(4096) } else { 1 })
         });
-        let request = RangeRequest { offset: None, global: &global, local: local.as_ref().map(|local| &local[..]) };
+        let request =
+            RangeRequest { offset: None, global: &global, local: local.as_ref().map(|local| &local[..]) };
         let range = NdRange::new(self, &self.program.devices[0], request)?;
         let arguments = Block::typical(self.signature());
-        let specialization = Specialization::new(self.executable.profile(self.index), &range.shape(&arguments));
+        let specialization =
+            Specialization::new(self.executable.profile(self.index), &range.shape(&arguments));
         self.executable.explain(self.context(), self.index, &specialization, what)
     }
 }
@@ -95,7 +110,8 @@ impl Kernel {
 impl Launch {
     fn run(&self, queue: &Queue) -> Result<()> {
         let host = Host::default();
-        let outcome = self.parts.iter().try_for_each(|(bounds, variant)| self.run_part(queue, &host, *bounds, variant));
+        let outcome =
+            self.parts.iter().try_for_each(|(bounds, variant)| self.run_part(queue, &host, *bounds, variant));
         host.finish();
         outcome
     }
@@ -107,14 +123,15 @@ impl Launch {
         let pieces = if threads == 1 || (is_short && plan.item_cost.is_some()) {
             1
         } else {
-            let wanted = estimate.map_or(usize::MAX, |time| time.div_duration_f32(PIECE_TIME) as usize / threads);
+            let wanted =
+                estimate.map_or(usize::MAX, |time| time.div_duration_f32(PIECE_TIME) as usize / threads);
             threads * wanted.clamp(MIN_PIECES_PER_THREAD, MAX_PIECES_PER_THREAD)
         };
         let grid = Grid::new(bounds, plan, pieces);
-        let local_offset = (plan.arena_bytes as usize).next_multiple_of(ARENA_ALIGN);
+        let local_offset = (plan.arena_bytes as usize + LOCAL_SLACK).next_multiple_of(ARENA_ALIGN);
         let body = |pieces: &mut dyn Iterator<Item = usize>| {
             let (launch, entry) = (self.describe(host), variant.entry());
-            run_kernels(queue.context.id, local_offset + self.local_bytes, |arena| {
+            run_kernels(queue.context.id, local_offset + self.local_bytes + LOCAL_SLACK, |arena| {
                 for piece in pieces {
                     // SAFETY: the variant was compiled for this launch, the arena has the size that it asked
                     // for, and the command keeps the arguments alive. Beyond that a kernel is trusted.
@@ -136,6 +153,7 @@ impl Launch {
             work_dim: dimensions as u64,
             arguments: self.arguments.bytes().as_ptr(),
             data: self.executable.data.start(),
+            local_bytes: self.local_bytes as u64,
             host: Host::entry,
             context: std::ptr::from_ref(host).cast(),
         }

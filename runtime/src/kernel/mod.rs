@@ -28,8 +28,11 @@ impl Kernel {
     pub fn new(program: Ref<Program>, name: &str) -> Result<Ref<Kernel>> {
         let executable = program.attach()?;
         let found = executable.module.kernels.iter().position(|kernel| kernel.name == name);
-        let found = found.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "the program has no kernel named `{name}`"));
-        let index = found.and_then(|index| executable.prepare(index).map(|()| index)).inspect_err(|_| program.detach())?;
+        let found =
+            found.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "the program has no kernel named `{name}`"));
+        let index = found
+            .and_then(|index| executable.prepare(index).map(|()| index))
+            .inspect_err(|_| program.detach())?;
         let arguments = Mutex::new(Arguments::new(&executable.module.kernels[index]));
         Ok(Ref::new(Kernel { program, executable, index, arguments }))
     }
@@ -52,13 +55,16 @@ impl Kernel {
 
     pub fn parameter(&self, index: usize) -> Result<&KernelArg> {
         let ferrocl_ir::Kernel { name, args, .. } = self.signature();
-        args.get(index).ok_or_else(|| error!(CL_INVALID_ARG_INDEX, "`{name}` has {} arguments, so none at {index}", args.len()))
+        args.get(index).ok_or_else(|| {
+            error!(CL_INVALID_ARG_INDEX, "`{name}` has {} arguments, so none at {index}", args.len())
+        })
     }
 
     pub fn set_argument(&self, index: usize, argument: Argument) -> Result<()> {
         let parameter = self.parameter(index)?;
         lock(&self.arguments).set(self.context(), index, parameter, argument).map_err(|mut error| {
-            error.reason = format!("argument `{}` of `{}`: {}", parameter.name, self.signature().name, error.reason);
+            error.reason =
+                format!("argument `{}` of `{}`: {}", parameter.name, self.signature().name, error.reason);
             error
         })
     }

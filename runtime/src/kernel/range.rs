@@ -36,19 +36,40 @@ fn product(sizes: [u64; 3]) -> Option<u64> {
 
 impl NdRange {
     pub fn new(kernel: &Kernel, device: &Device, request: RangeRequest) -> Result<NdRange> {
-        let pad = |values: &[usize], rest| from_fn(|axis| values.get(axis).map_or(rest, |&value| value as u64));
+        let pad =
+            |values: &[usize], rest| from_fn(|axis| values.get(axis).map_or(rest, |&value| value as u64));
         let (global, offset) = (pad(request.global, 1), pad(request.offset.unwrap_or_default(), 0));
-        require!(product(global).is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "{global:?} are too many work-items");
+        require!(
+            product(global).is_some(),
+            CL_INVALID_GLOBAL_WORK_SIZE,
+            "{global:?} are too many work-items"
+        );
         let fits = (0..3).all(|axis| global[axis].checked_add(offset[axis]).is_some());
         require!(fits, CL_INVALID_GLOBAL_OFFSET, "the offset {offset:?} makes an id overflow");
 
         let limit = device.max_work_group_size as u64;
         let required = kernel.required_group_size().map(|size| pad(&size, 1));
-        let local = request.local.map(|local| pad(local, 1)).or(required).unwrap_or_else(|| choose_local(global, limit));
-        require!(required.is_none_or(|size| size == local), CL_INVALID_WORK_GROUP_SIZE, "the kernel requires {required:?}");
-        require!(local.iter().all(|&side| side <= limit), CL_INVALID_WORK_ITEM_SIZE, "a side of {local:?} exceeds {limit}");
+        let local = request
+            .local
+            .map(|local| pad(local, 1))
+            .or(required)
+            .unwrap_or_else(|| choose_local(global, limit));
+        require!(
+            required.is_none_or(|size| size == local),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "the kernel requires {required:?}"
+        );
+        require!(
+            local.iter().all(|&side| side <= limit),
+            CL_INVALID_WORK_ITEM_SIZE,
+            "a side of {local:?} exceeds {limit}"
+        );
         let fits = product(local).is_some_and(|items| (1..=limit).contains(&items));
-        require!(fits, CL_INVALID_WORK_GROUP_SIZE, "a group of {local:?} must have from 1 to {limit} work-items");
+        require!(
+            fits,
+            CL_INVALID_WORK_GROUP_SIZE,
+            "a group of {local:?} must have from 1 to {limit} work-items"
+        );
         require!(
             !kernel.signature().uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
             CL_INVALID_WORK_GROUP_SIZE,
@@ -77,7 +98,8 @@ fn choose_local(global: [u64; 3], limit: u64) -> [u64; 3] {
     let items = product(global).unwrap_or(u64::MAX);
     let mut room = (items / FULL_LANES).clamp(FULL_LANES, CHOSEN_GROUP).min(limit);
     global.map(|size| {
-        let largest_divisor = |step| (1..=room.min(size) / step).rev().map(|n| n * step).find(|&n| size.is_multiple_of(n));
+        let largest_divisor =
+            |step| (1..=room.min(size) / step).rev().map(|n| n * step).find(|&n| size.is_multiple_of(n));
         let side = largest_divisor(FULL_LANES).or_else(|| largest_divisor(1)).unwrap_or(1);
         room /= side;
         side
@@ -99,7 +121,8 @@ pub(super) struct Grid<'a> {
 impl Grid<'_> {
     /// Makes at most `pieces` pieces.
     pub fn new(bounds: Bounds, plan: &Plan, pieces: usize) -> Grid<'_> {
-        let granules: [u64; 3] = from_fn(|axis| (bounds.end[axis] - bounds.start[axis]).div_ceil(plan.granule[axis]));
+        let granules: [u64; 3] =
+            from_fn(|axis| (bounds.end[axis] - bounds.start[axis]).div_ceil(plan.granule[axis]));
         let (mut cuts, mut wanted) = ([1; 3], pieces as u64);
         for &axis in plan.order.iter().rev() {
             cuts[axis] = granules[axis].min(wanted);
@@ -118,7 +141,9 @@ impl Grid<'_> {
             let (granules, cuts) = (self.granules[axis], self.cuts[axis]);
             let edge = |cut: u64| {
                 let before = granules / cuts * cut + granules % cuts * cut / cuts;
-                self.bounds.start[axis].saturating_add(before.saturating_mul(self.plan.granule[axis])).min(self.bounds.end[axis])
+                self.bounds.start[axis]
+                    .saturating_add(before.saturating_mul(self.plan.granule[axis]))
+                    .min(self.bounds.end[axis])
             };
             (piece.start[axis], piece.end[axis]) = (edge(rest % cuts), edge(rest % cuts + 1));
             rest /= cuts;

@@ -55,8 +55,10 @@ impl Allocation {
     fn new(len: usize, align: usize, offset: usize) -> Result<Allocation> {
         // Kernels written for GPUs get away with straying a little past the end. Let that hit nothing.
         let padded = len.checked_add(offset + 2 * BASE_ALIGN).filter(|&bytes| bytes < 1 << 60);
-        let made = padded.and_then(|bytes| if len < LARGE { on_heap(bytes, align) } else { in_huge_pages(bytes) });
-        let (base, block) = made.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "cannot allocate {len} bytes"))?;
+        let made =
+            padded.and_then(|bytes| if len < LARGE { on_heap(bytes, align) } else { in_huge_pages(bytes) });
+        let (base, block) =
+            made.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "cannot allocate {len} bytes"))?;
         Ok(Allocation { start: base.wrapping_add(offset), len, block })
     }
 

@@ -15,7 +15,8 @@ impl Format {
     pub(crate) const TYPICAL: Format = Format(image::Format { order: CL_RGBA, data_type: CL_FLOAT });
 
     pub fn new(format: cl_image_format) -> Result<Format> {
-        let format = image::Format { order: format.image_channel_order, data_type: format.image_channel_data_type };
+        let format =
+            image::Format { order: format.image_channel_order, data_type: format.image_channel_data_type };
         require!(format.is_valid(), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "{format:x?} is not an image format");
         Ok(Format(format))
     }
@@ -25,7 +26,10 @@ impl Format {
         flags::check(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
         require!(Image::is_kind(kind), CL_INVALID_VALUE, "{kind:#x} is not a type of image");
         let has_depth = matches!(kind, CL_MEM_OBJECT_IMAGE2D | CL_MEM_OBJECT_IMAGE2D_ARRAY);
-        Ok(image::formats().into_iter().filter(move |format| has_depth || format.order != CL_DEPTH).map(Format))
+        Ok(image::formats()
+            .into_iter()
+            .filter(move |format| has_depth || format.order != CL_DEPTH)
+            .map(Format))
     }
 
     pub fn description(self) -> cl_image_format {
@@ -42,8 +46,9 @@ impl Format {
         [x.saturating_mul(self.bytes()), y, z]
     }
 
-    pub(crate) fn bits(self) -> u32 {
-        self.0.encode()
+    /// What kernels are specialised on, for an image that spans this many bytes.
+    pub(crate) fn bits(self, bytes: usize) -> u32 {
+        self.0.encode(bytes)
     }
 
     /// The size of the colour that `clEnqueueFillImage` takes, in 32-bit words.
@@ -59,8 +64,8 @@ impl Format {
     /// Whether an image of this format can share its memory with one of the other.
     pub(super) fn can_view(self, other: Format) -> bool {
         let stored_as = |format: Format| match format.0.order {
-            CL_sRGBA => (CL_RGBA, format.0.data_type),
-            CL_sBGRA => (CL_BGRA, format.0.data_type),
+            image::order::SRGBA => (CL_RGBA, format.0.data_type),
+            image::order::SBGRA => (CL_BGRA, format.0.data_type),
             CL_DEPTH => (CL_R, format.0.data_type),
             order => (order, format.0.data_type),
         };

@@ -75,7 +75,7 @@ impl Image {
         let [height, depth, layers] = self.height_depth_layers();
         abi::Image {
             data: address as u64,
-            format: self.format.bits(),
+            format: self.format.bits(self.steps.slice * self.size[2]),
             width: self.size[0] as u32,
             height: height.max(1) as u32,
             depth: depth.max(layers).max(1) as u32,
@@ -87,7 +87,9 @@ impl Image {
 
 fn host_pitches(kind: cl_mem_object_type, row: usize, slice: usize, shape: [usize; 3]) -> Result<Pitches> {
     match kind {
-        CL_MEM_OBJECT_IMAGE1D_ARRAY => Pitches::new(Pitches::new(row, slice, [shape[0], 1, 1])?.slice, 0, shape),
+        CL_MEM_OBJECT_IMAGE1D_ARRAY => {
+            Pitches::new(Pitches::new(row, slice, [shape[0], 1, 1])?.slice, 0, shape)
+        }
         CL_MEM_OBJECT_IMAGE2D_ARRAY | CL_MEM_OBJECT_IMAGE3D => Pitches::new(row, slice, shape),
         _ => Pitches::new(row, 0, shape),
     }
@@ -95,7 +97,8 @@ fn host_pitches(kind: cl_mem_object_type, row: usize, slice: usize, shape: [usiz
 
 impl ImageRequest {
     fn size(&self) -> Result<[usize; 3]> {
-        let cl_image_desc { image_type, image_width, image_height, image_depth, image_array_size, .. } = self.description;
+        let cl_image_desc { image_type, image_width, image_height, image_depth, image_array_size, .. } =
+            self.description;
         let (width, height) = ((image_width, MAX_IMAGE_SIDE), (image_height, MAX_IMAGE_SIDE));
         let (layers, none) = ((image_array_size, MAX_IMAGE_LAYERS), (1, 1));
         let sides = match image_type {
@@ -104,22 +107,33 @@ impl ImageRequest {
             CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, layers, none],
             CL_MEM_OBJECT_IMAGE2D => [width, height, none],
             CL_MEM_OBJECT_IMAGE2D_ARRAY => [width, height, layers],
-            CL_MEM_OBJECT_IMAGE3D => [image_width, image_height, image_depth].map(|side| (side, MAX_IMAGE_3D_SIDE)),
+            CL_MEM_OBJECT_IMAGE3D => {
+                [image_width, image_height, image_depth].map(|side| (side, MAX_IMAGE_3D_SIDE))
+            }
             other => refuse!(CL_INVALID_IMAGE_DESCRIPTOR, "{other:#x} is not a type of image"),
         };
         for (side, limit) in sides {
-            require!((1..=limit).contains(&side), CL_INVALID_IMAGE_SIZE, "a side of {side} is not from 1 to {limit}");
+            require!(
+                (1..=limit).contains(&side),
+                CL_INVALID_IMAGE_SIZE,
+                "a side of {side} is not from 1 to {limit}"
+            );
         }
         Ok(sides.map(|(side, _)| side))
     }
 
     /// The image as it lies in memory that the application has laid out.
     fn as_described(&self) -> Result<Image> {
-        let cl_image_desc { image_type: kind, image_row_pitch: row, image_slice_pitch: slice, .. } = self.description;
+        let cl_image_desc { image_type: kind, image_row_pitch: row, image_slice_pitch: slice, .. } =
+            self.description;
         let (size, pixel) = (self.size()?, self.format.bytes());
         let steps = host_pitches(kind, row, slice, self.format.shape(size))
             .map_err(|cause: Error| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{}", cause.reason))?;
-        require!(row.is_multiple_of(pixel), CL_INVALID_IMAGE_DESCRIPTOR, "the row pitch {row} is not in whole pixels");
+        require!(
+            row.is_multiple_of(pixel),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "the row pitch {row} is not in whole pixels"
+        );
         Ok(Image { kind, format: self.format, size, steps, row_pitch: row.max(size[0] * pixel) })
     }
 }
@@ -138,7 +152,11 @@ impl Request {
         if let Some(parent) = request.parent {
             return self.view(described, parent);
         }
-        require!(described.kind != CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_INVALID_IMAGE_DESCRIPTOR, "the buffer is null");
+        require!(
+            described.kind != CL_MEM_OBJECT_IMAGE1D_BUFFER,
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "the buffer is null"
+        );
         require!(
             !self.host.is_null() || (description.image_row_pitch, description.image_slice_pitch) == (0, 0),
             CL_INVALID_IMAGE_DESCRIPTOR,
@@ -148,7 +166,11 @@ impl Request {
         let packed = Image { steps: Pitches::packed(shape), row_pitch: shape[0], ..described };
         let image = if self.uses_host() { described } else { packed };
         let bytes = image.steps.slice.saturating_mul(shape[2]);
-        require!(machine::can_allocate(bytes), CL_INVALID_IMAGE_SIZE, "{bytes} exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE");
+        require!(
+            machine::can_allocate(bytes),
+            CL_INVALID_IMAGE_SIZE,
+            "{bytes} exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE"
+        );
         self.create(bytes, Some(image), shape, described.steps)
     }
 
@@ -159,13 +181,21 @@ impl Request {
         let is_flat = image.kind == CL_MEM_OBJECT_IMAGE2D;
         if let Some(original) = parent.image {
             let is_alike = is_flat && (original.kind, original.size) == (image.kind, image.size);
-            require!(is_alike, CL_INVALID_IMAGE_DESCRIPTOR, "only a 2D image can view another, of its own size");
+            require!(
+                is_alike,
+                CL_INVALID_IMAGE_DESCRIPTOR,
+                "only a 2D image can view another, of its own size"
+            );
             let is_view = image.format.can_view(original.format);
             require!(is_view, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format does not match the parent's");
             image = Image { format: image.format, ..original };
         } else {
             let may_view = is_flat || image.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER;
-            require!(may_view, CL_INVALID_IMAGE_DESCRIPTOR, "this type of image cannot be made from a buffer");
+            require!(
+                may_view,
+                CL_INVALID_IMAGE_DESCRIPTOR,
+                "this type of image cannot be made from a buffer"
+            );
         }
         let bytes = image.steps.slice;
         require!(bytes <= parent.size, CL_INVALID_IMAGE_SIZE, "the image needs {bytes} bytes of its buffer");
@@ -177,8 +207,13 @@ impl Ref<Memory> {
     /// A box of pixels in an image.
     pub fn pixels(&self, origin: [usize; 3], extent: [usize; 3]) -> Result<Region> {
         let Image { format, size, steps, .. } = *self.as_image()?;
-        let fits = (0..3).all(|axis| extent[axis] > 0 && origin[axis].saturating_add(extent[axis]) <= size[axis]);
-        require!(fits, CL_INVALID_VALUE, "a region of {extent:?} at {origin:?} is not within the image's {size:?}");
+        let fits =
+            (0..3).all(|axis| extent[axis] > 0 && origin[axis].saturating_add(extent[axis]) <= size[axis]);
+        require!(
+            fits,
+            CL_INVALID_VALUE,
+            "a region of {extent:?} at {origin:?} is not within the image's {size:?}"
+        );
         self.region(format.shape(origin), format.shape(extent), steps)
     }
 }

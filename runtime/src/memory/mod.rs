@@ -69,7 +69,11 @@ impl Request {
 
     pub fn buffer(self, size: usize) -> Result<Ref<Memory>> {
         require!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is zero");
-        require!(machine::can_allocate(size), CL_INVALID_BUFFER_SIZE, "{size} exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE");
+        require!(
+            machine::can_allocate(size),
+            CL_INVALID_BUFFER_SIZE,
+            "{size} exceeds CL_DEVICE_MAX_MEM_ALLOC_SIZE"
+        );
         let fits = !self.uses_host() || self.context.shared_memory.can_hold(self.host as usize, size);
         require!(fits, CL_INVALID_BUFFER_SIZE, "the shared allocation is smaller");
         self.create(size, None, [size, 1, 1], Pitches::packed([size, 1, 1]))
@@ -80,7 +84,13 @@ impl Request {
     }
 
     /// Makes an object that has no parent. `shape` and `pitches` describe what is at the host pointer.
-    fn create(self, size: usize, image: Option<Image>, shape: [usize; 3], pitches: Pitches) -> Result<Ref<Memory>> {
+    fn create(
+        self,
+        size: usize,
+        image: Option<Image>,
+        shape: [usize; 3],
+        pitches: Pitches,
+    ) -> Result<Ref<Memory>> {
         let backing = if self.uses_host() {
             Backing::Host(self.host as usize)
         } else {
@@ -114,7 +124,18 @@ impl Memory {
             Backing::Parent(ref parent, offset) => (parent.address + offset, parent.is_shared),
         };
         let (destructors, maps) = Default::default();
-        Ref::new(Memory { destructors, context, flags, properties, size, image, is_shared, address, backing, maps })
+        Ref::new(Memory {
+            destructors,
+            context,
+            flags,
+            properties,
+            size,
+            image,
+            is_shared,
+            address,
+            backing,
+            maps,
+        })
     }
 
     pub fn address(&self) -> usize {
@@ -154,7 +175,9 @@ impl Memory {
     pub fn note_unmap(&self, address: usize) -> Result<()> {
         let mut maps = lock(&self.maps);
         let index = maps.iter().position(|&mapped| mapped == address);
-        maps.swap_remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not a map of this object"))?);
+        maps.swap_remove(
+            index.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not a map of this object"))?,
+        );
         Ok(())
     }
 }
@@ -171,6 +194,13 @@ impl Ref<Memory> {
             CL_MISALIGNED_SUB_BUFFER_OFFSET,
             "the origin {offset} is not a multiple of {BASE_ALIGN}"
         );
-        Ok(Memory::new(self.context.clone(), Vec::new(), flags, size, None, Backing::Parent(self.clone(), offset)))
+        Ok(Memory::new(
+            self.context.clone(),
+            Vec::new(),
+            flags,
+            size,
+            None,
+            Backing::Parent(self.clone(), offset),
+        ))
     }
 }

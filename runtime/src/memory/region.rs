@@ -24,7 +24,11 @@ impl Pitches {
         require!(row >= bytes, CL_INVALID_VALUE, "the row pitch {row} is less than a row of {bytes} bytes");
         let least = row.saturating_mul(rows);
         let slice = if slice == 0 { least } else { slice };
-        require!(slice >= least, CL_INVALID_VALUE, "the slice pitch {slice} is less than a slice of {least} bytes");
+        require!(
+            slice >= least,
+            CL_INVALID_VALUE,
+            "the slice pitch {slice} is less than a slice of {least} bytes"
+        );
         Ok(Pitches { row, slice })
     }
 
@@ -54,7 +58,12 @@ pub struct Region {
 impl Region {
     /// # Safety
     /// The box must be valid for the command that it is given to, until that has ended.
-    pub unsafe fn of_host(base: *const u8, origin: [usize; 3], shape: [usize; 3], pitches: Pitches) -> Result<Region> {
+    pub unsafe fn of_host(
+        base: *const u8,
+        origin: [usize; 3],
+        shape: [usize; 3],
+        pitches: Pitches,
+    ) -> Result<Region> {
         require!(!base.is_null(), CL_INVALID_VALUE, "the pointer is null");
         let address = (base as usize).wrapping_add(pitches.span(origin, shape)?.start);
         Ok(Region { address, shape, pitches, owner: None })
@@ -110,7 +119,12 @@ impl Region {
 impl Ref<Memory> {
     pub(super) fn region(&self, origin: [usize; 3], shape: [usize; 3], pitches: Pitches) -> Result<Region> {
         let span = pitches.span(origin, shape)?;
-        require!(span.end <= self.size, CL_INVALID_VALUE, "bytes {span:?} are not within the object's {}", self.size);
+        require!(
+            span.end <= self.size,
+            CL_INVALID_VALUE,
+            "bytes {span:?} are not within the object's {}",
+            self.size
+        );
         Ok(Region { address: self.address + span.start, shape, pitches, owner: Some(self.clone()) })
     }
 

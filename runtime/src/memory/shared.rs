@@ -21,13 +21,23 @@ impl SharedMemory {
         let sharing = flags & !flags::KERNEL_ACCESS;
         flags::check(flags & flags::KERNEL_ACCESS)?;
         require!(
-            [0, CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS].contains(&sharing),
+            [0, CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS]
+                .contains(&sharing),
             CL_INVALID_VALUE,
             "{flags:#x} are not the flags of shared memory"
         );
-        require!(size > 0 && machine::can_allocate(size), CL_INVALID_BUFFER_SIZE, "cannot allocate {size} bytes");
-        require!(align.count_ones() <= 1 && align <= MAX_ALIGN, CL_INVALID_VALUE, "cannot align to {align} bytes");
-        let allocation = if align <= BASE_ALIGN { Allocation::staggered(size) } else { Allocation::aligned(size, align) }?;
+        require!(
+            size > 0 && machine::can_allocate(size),
+            CL_INVALID_BUFFER_SIZE,
+            "cannot allocate {size} bytes"
+        );
+        require!(
+            align.count_ones() <= 1 && align <= MAX_ALIGN,
+            CL_INVALID_VALUE,
+            "cannot align to {align} bytes"
+        );
+        let allocation =
+            if align <= BASE_ALIGN { Allocation::staggered(size) } else { Allocation::aligned(size, align) }?;
         let start = allocation.start();
         lock(&self.0).insert(start as usize, allocation);
         Ok(start)
@@ -35,7 +45,11 @@ impl SharedMemory {
 
     pub fn free(&self, address: usize) -> Result<()> {
         let freed = lock(&self.0).remove(&address);
-        require!(freed.is_some() || address == 0, CL_INVALID_VALUE, "{address:#x} is not from clSVMAlloc in this context");
+        require!(
+            freed.is_some() || address == 0,
+            CL_INVALID_VALUE,
+            "{address:#x} is not from clSVMAlloc in this context"
+        );
         Ok(())
     }
 

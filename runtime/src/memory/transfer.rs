@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::Region;
+use crate::Result;
 use crate::queue::Work;
 use crate::threads::parallel;
-use crate::Result;
 
 /// A thread's share is cut into pieces of this many bytes. A transfer of one piece is not shared.
 const PIECE: usize = 256 << 10;
@@ -23,7 +23,8 @@ impl Region {
     /// Copies this region to another of the same shape.
     pub fn copy_to(self, target: Region) -> Work {
         let owners = [self.owner.clone(), target.owner.clone()];
-        Work::new(estimate(&self), move |queue| copy(&target, &self, queue.threads())).using(owners.into_iter().flatten())
+        Work::new(estimate(&self), move |queue| copy(&target, &self, queue.threads()))
+            .using(owners.into_iter().flatten())
     }
 
     /// Repeats a pattern along each row.
@@ -34,7 +35,12 @@ impl Region {
 }
 
 /// Calls `visit` with a row's number and a range of its bytes, until all of `bytes` are covered.
-fn for_each_run(bytes: usize, row_bytes: usize, threads: usize, visit: impl Fn(usize, Range<usize>) + Sync) -> Result<()> {
+fn for_each_run(
+    bytes: usize,
+    row_bytes: usize,
+    threads: usize,
+    visit: impl Fn(usize, Range<usize>) + Sync,
+) -> Result<()> {
     let body = |pieces: &mut dyn Iterator<Item = usize>| {
         for piece in pieces {
             let (mut at, end) = (piece * PIECE, bytes.min((piece + 1) * PIECE));
@@ -66,13 +72,20 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
 }
 
 fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
-    let (bytes, row_bytes) = (target.bytes(), if target.is_contiguous() { target.bytes() } else { target.shape[0] });
+    let (bytes, row_bytes) =
+        (target.bytes(), if target.is_contiguous() { target.bytes() } else { target.shape[0] });
     let tile = pattern.repeat(TILE.min(row_bytes) / pattern.len());
     for_each_run(bytes, row_bytes, threads, |row, run| {
         let row = target.row(row);
         for start in run.clone().step_by(tile.len()) {
             // SAFETY: the run lies within the region. It starts on a whole pattern, since every piece does.
-            unsafe { std::ptr::copy_nonoverlapping(tile.as_ptr(), (row + start) as *mut u8, tile.len().min(run.end - start)) };
+            unsafe {
+                std::ptr::copy_nonoverlapping(
+                    tile.as_ptr(),
+                    (row + start) as *mut u8,
+                    tile.len().min(run.end - start),
+                )
+            };
         }
     })
 }

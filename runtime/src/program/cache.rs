@@ -50,7 +50,8 @@ impl Cache {
     pub fn load<T: DeserializeOwned>(&self, key: u128) -> Option<T> {
         // Opening a pipe of that name must not wait for a writer.
         let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path(key)).ok()?;
-        let is_sound = |entry: &Metadata| entry.is_file() && entry.len() <= self.capacity && is_private(entry);
+        let is_sound =
+            |entry: &Metadata| entry.is_file() && entry.len() <= self.capacity && is_private(entry);
         file.metadata().ok().filter(|entry| is_sound(entry) && self.is_usable())?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
@@ -84,7 +85,11 @@ impl Cache {
         let describe = |entry: io::Result<fs::DirEntry>| {
             let entry = entry.ok()?;
             let file = entry.metadata().ok()?;
-            Some((file.modified().ok()?.max(file.accessed().ok()?), file.len().next_multiple_of(BLOCK), entry.path()))
+            Some((
+                file.modified().ok()?.max(file.accessed().ok()?),
+                file.len().next_multiple_of(BLOCK),
+                entry.path(),
+            ))
         };
         let mut files: Vec<_> = fs::read_dir(&self.folder)?.filter_map(describe).collect();
         files.sort_unstable();

@@ -38,9 +38,15 @@ impl Compiler {
         result.inspect_err(|error| self.log += &format!("error: {}\n", error.reason)).ok()
     }
 
-    pub fn compile(&mut self, text: &[u8], headers: &[(&str, &[u8])], options: &Options) -> Option<Arc<Object>> {
+    pub fn compile(
+        &mut self,
+        text: &[u8],
+        headers: &[(&str, &[u8])],
+        options: &Options,
+    ) -> Option<Arc<Object>> {
         let features = &[&device::extensions(), device::FEATURES].concat();
-        self.take(ferrocl_frontend::compile(&Source { name: "<source>", text, headers, features }, options)).map(Arc::new)
+        self.take(ferrocl_frontend::compile(&Source { name: "<source>", text, headers, features }, options))
+            .map(Arc::new)
     }
 
     pub fn restore(&mut self, binary: &Binary) -> Option<Vec<Arc<Object>>> {
@@ -53,7 +59,8 @@ impl Compiler {
         if kind != BinaryKind::Executable {
             return Some((binary, Product { objects, executable: None }));
         }
-        let module = self.take(ferrocl_frontend::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>()))?;
+        let module =
+            self.take(ferrocl_frontend::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>()))?;
         let executable = self.note(Executable::new(module, seal::hash(&binary)))?;
         Some((binary, Product { objects: Vec::new(), executable: Some(Arc::new(executable)) }))
     }

@@ -77,11 +77,21 @@ impl Executable {
     }
 
     /// A variant from the cache on disk.
-    pub(super) fn load(&self, context: &Context, kernel: usize, specialization: &Specialization) -> Option<Variant> {
+    pub(super) fn load(
+        &self,
+        context: &Context,
+        kernel: usize,
+        specialization: &Specialization,
+    ) -> Option<Variant> {
         Variant::new(&context.cache.as_ref()?.load(self.cache_key(context, kernel, specialization))?).ok()
     }
 
-    pub(super) fn compile(&self, context: &Context, kernel: usize, specialization: &Specialization) -> Result<Variant> {
+    pub(super) fn compile(
+        &self,
+        context: &Context,
+        kernel: usize,
+        specialization: &Specialization,
+    ) -> Result<Variant> {
         let start = Instant::now();
         let compiled = run_compiler(|| {
             let Lowered { unit, plan, .. } = self.lower(context, kernel, specialization)?;
@@ -98,15 +108,25 @@ impl Executable {
     fn lower(&self, context: &Context, kernel: usize, specialization: &Specialization) -> Result<Lowered> {
         let kernel = &self.module.kernels[kernel];
         ferrocl_optimizer::lower(&self.module, kernel, specialization, context.target, options(context))
-            .map_err(|_| error!(CL_OUT_OF_RESOURCES, "a work-group of `{}` needs too much private memory", kernel.name))
+            .map_err(|_| {
+                error!(CL_OUT_OF_RESOURCES, "a work-group of `{}` needs too much private memory", kernel.name)
+            })
     }
 
-    pub(crate) fn explain(&self, context: &Context, kernel: usize, specialization: &Specialization, what: Explanation) -> Result<String> {
+    pub(crate) fn explain(
+        &self,
+        context: &Context,
+        kernel: usize,
+        specialization: &Specialization,
+        what: Explanation,
+    ) -> Result<String> {
         let lower = || self.lower(context, kernel, specialization);
         run_compiler(|| match what {
             Explanation::ScalarIr => Ok(self.module.to_string()),
             Explanation::WideIr => Ok(lower()?.unit.to_string()),
-            Explanation::Assembly => ferrocl_codegen::assembly(&lower()?.unit, context.target).map_err(back_end_failure),
+            Explanation::Assembly => {
+                ferrocl_codegen::assembly(&lower()?.unit, context.target).map_err(back_end_failure)
+            }
             Explanation::Vectorisation => Ok(lower()?.report),
         })
     }

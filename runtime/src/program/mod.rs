@@ -54,11 +54,17 @@ impl Build {
 }
 
 impl Program {
-    fn new(context: Ref<Context>, devices: &[Ref<Device>], source: Option<Vec<u8>>, binary: Option<Binary>) -> Ref<Program> {
+    fn new(
+        context: Ref<Context>,
+        devices: &[Ref<Device>],
+        source: Option<Vec<u8>>,
+        binary: Option<Binary>,
+    ) -> Ref<Program> {
         let devices = if devices.is_empty() { &context.devices } else { devices }.to_vec();
         let is_linked = source.is_none() && binary.is_none();
         let build = Build::none(binary.map(Arc::new));
-        let state = Mutex::new(State { build, built_for: Vec::new(), product: Product::default(), kernels: 0 });
+        let state =
+            Mutex::new(State { build, built_for: Vec::new(), product: Product::default(), kernels: 0 });
         Ref::new(Program { context, devices, source, is_linked, state })
     }
 
@@ -73,7 +79,8 @@ impl Program {
     /// `clBuildProgram`. No devices stands for all of the program's.
     pub fn build(&self, devices: &[Ref<Device>], text: &str) -> Result<()> {
         require!(!self.is_linked, CL_INVALID_OPERATION, "a program from clLinkProgram cannot be built again");
-        let options = Options::parse(text, Step::Compile).map_err(|cause| error!(CL_INVALID_BUILD_OPTIONS, "{cause}"));
+        let options =
+            Options::parse(text, Step::Compile).map_err(|cause| error!(CL_INVALID_BUILD_OPTIONS, "{cause}"));
         let binary = lock(&self.state).build.binary.clone();
         self.step(devices, text, error!(CL_BUILD_PROGRAM_FAILURE, ""), options, |compiler, options| {
             let objects = match &self.source {
@@ -85,11 +92,17 @@ impl Program {
     }
 
     /// `clCompileProgram`. Each header is a name and a program with its text.
-    pub fn compile(&self, devices: &[Ref<Device>], text: &str, headers: &[(String, Ref<Program>)]) -> Result<()> {
+    pub fn compile(
+        &self,
+        devices: &[Ref<Device>],
+        text: &str,
+        headers: &[(String, Ref<Program>)],
+    ) -> Result<()> {
         let source = self.source_to_compile()?;
         let headers = headers.iter().map(|(name, header)| Ok((name.as_str(), header.source_to_compile()?)));
         let headers = headers.collect::<Result<Vec<_>>>()?;
-        let options = Options::parse(text, Step::Compile).map_err(|cause| error!(CL_INVALID_COMPILER_OPTIONS, "{cause}"));
+        let options = Options::parse(text, Step::Compile)
+            .map_err(|cause| error!(CL_INVALID_COMPILER_OPTIONS, "{cause}"));
         self.step(devices, text, error!(CL_COMPILE_PROGRAM_FAILURE, ""), options, |compiler, options| {
             let object = compiler.compile(source, &headers, options)?;
             compiler.package(vec![object], BinaryKind::Object)
@@ -101,25 +114,41 @@ impl Program {
     }
 
     /// `clLinkProgram`. A link that fails still gives its program, which has the log.
-    pub fn link(context: Ref<Context>, devices: &[Ref<Device>], text: &str, inputs: &[Ref<Program>]) -> Result<(Ref<Program>, Result<()>)> {
+    pub fn link(
+        context: Ref<Context>,
+        devices: &[Ref<Device>],
+        text: &str,
+        inputs: &[Ref<Program>],
+    ) -> Result<(Ref<Program>, Result<()>)> {
         devices.iter().try_for_each(|device| context.check_device(device))?;
-        let options = Options::parse(text, Step::Link).map_err(|cause| error!(CL_INVALID_LINKER_OPTIONS, "{cause}"))?;
+        let options =
+            Options::parse(text, Step::Link).map_err(|cause| error!(CL_INVALID_LINKER_OPTIONS, "{cause}"))?;
         let inputs = inputs.iter().map(|input| input.linkable()).collect::<Result<Vec<_>>>()?;
         let program = Program::new(context, devices, None, None);
-        let outcome = program.step(&[], text, error!(CL_LINK_PROGRAM_FAILURE, ""), Ok(options), |compiler, options| {
-            let mut objects = Vec::new();
-            for (binary, checked) in inputs {
-                objects.extend(if checked.objects.is_empty() { compiler.restore(&binary)? } else { checked.objects });
-            }
-            compiler.package(objects, if options.create_library { BinaryKind::Library } else { BinaryKind::Executable })
-        });
+        let outcome =
+            program.step(&[], text, error!(CL_LINK_PROGRAM_FAILURE, ""), Ok(options), |compiler, options| {
+                let mut objects = Vec::new();
+                for (binary, checked) in inputs {
+                    objects.extend(if checked.objects.is_empty() {
+                        compiler.restore(&binary)?
+                    } else {
+                        checked.objects
+                    });
+                }
+                compiler.package(
+                    objects,
+                    if options.create_library { BinaryKind::Library } else { BinaryKind::Executable },
+                )
+            });
         Ok((program, outcome))
     }
 
     fn linkable(&self) -> Result<(Arc<Binary>, Product)> {
         let state = lock(&self.state);
         match &state.build.binary {
-            Some(binary) if binary.kind != BinaryKind::Executable => Ok((binary.clone(), state.product.clone())),
+            Some(binary) if binary.kind != BinaryKind::Executable => {
+                Ok((binary.clone(), state.product.clone()))
+            }
             _ => refuse!(CL_INVALID_OPERATION, "an input is neither a compiled object nor a library"),
         }
     }
@@ -144,9 +173,13 @@ impl Program {
             state.build.status = CL_BUILD_ERROR;
             state.build.binary.take_if(|_| self.source.is_some());
             options?;
-            return Err(Error { reason: format!("the log says:\n{}", state.build.log.trim_end()), ..failure });
+            return Err(Error {
+                reason: format!("the log says:\n{}", state.build.log.trim_end()),
+                ..failure
+            });
         };
-        (state.build.status, state.build.binary, state.product) = (CL_BUILD_SUCCESS, Some(Arc::new(binary)), product);
+        (state.build.status, state.build.binary, state.product) =
+            (CL_BUILD_SUCCESS, Some(Arc::new(binary)), product);
         Ok(())
     }
 
@@ -154,7 +187,11 @@ impl Program {
         devices.iter().try_for_each(|device| self.check_device(device))?;
         let mut state = lock(&self.state);
         require!(state.kernels == 0, CL_INVALID_OPERATION, "the program still has kernel objects");
-        require!(state.build.status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION, "the program is being built");
+        require!(
+            state.build.status != CL_BUILD_IN_PROGRESS,
+            CL_INVALID_OPERATION,
+            "the program is being built"
+        );
         for device in if devices.is_empty() { &self.devices } else { devices } {
             if !state.built_for.contains(device) {
                 state.built_for.push(device.clone());
@@ -166,7 +203,11 @@ impl Program {
     }
 
     pub fn check_device(&self, device: &Ref<Device>) -> Result<()> {
-        require!(device.is_within(&self.devices), CL_INVALID_DEVICE, "the device is not one of the program's");
+        require!(
+            device.is_within(&self.devices),
+            CL_INVALID_DEVICE,
+            "the device is not one of the program's"
+        );
         Ok(())
     }
 
@@ -198,6 +239,9 @@ impl Program {
 
 impl State {
     fn executable(&self) -> Result<Arc<Executable>> {
-        self.product.executable.clone().ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built"))
+        self.product
+            .executable
+            .clone()
+            .ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built"))
     }
 }

@@ -49,7 +49,11 @@ pub struct Variant {
 
 impl Variant {
     pub(super) fn new(Compiled { code, plan, compile_time }: &Compiled) -> Result<Variant> {
-        require!(code.stack_bytes() <= MAX_FRAME_BYTES, CL_OUT_OF_RESOURCES, "the kernel needs too much stack");
+        require!(
+            code.stack_bytes() <= MAX_FRAME_BYTES,
+            CL_OUT_OF_RESOURCES,
+            "the kernel needs too much stack"
+        );
         let image = code.image();
         // Linux makes the instruction cache coherent when a page first becomes executable.
         let mapped = MmapMut::map_anon(image.len()).and_then(|mut pages| {
@@ -58,9 +62,13 @@ impl Variant {
         });
         Ok(Variant {
             plan: plan.clone(),
-            code: mapped.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "cannot map executable memory: {cause}"))?,
+            code: mapped
+                .map_err(|cause| error!(CL_OUT_OF_RESOURCES, "cannot map executable memory: {cause}"))?,
             compile_time: *compile_time,
-            picoseconds_per_item: plan.item_cost.map_or(0, |cost| u64::from(cost.max(1)) * PICOSECONDS_PER_COST).into(),
+            picoseconds_per_item: plan
+                .item_cost
+                .map_or(0, |cost| u64::from(cost.max(1)) * PICOSECONDS_PER_COST)
+                .into(),
             total_nanoseconds: 0.into(),
         })
     }
@@ -128,15 +136,25 @@ impl Variants {
 
 impl Executable {
     /// The variant for a launch of this many work-items, from memory, from the disk or from the compiler.
-    pub(crate) fn variant(&self, context: &Context, kernel: usize, shape: &LaunchShape, items: u64) -> Result<Arc<Variant>> {
+    pub(crate) fn variant(
+        &self,
+        context: &Context,
+        kernel: usize,
+        shape: &LaunchShape,
+        items: u64,
+    ) -> Result<Arc<Variant>> {
         let specialize = |hot| Specialization::new(self.profile(kernel), &LaunchShape { hot, ..*shape });
         let mut variants = lock(&self.kernels[kernel].1);
         let plain = specialize(context.settings.hot == Some(true));
         let Some(variant) = variants.get(&plain) else {
-            let made = self.load(context, kernel, &plain).map_or_else(|| self.compile(context, kernel, &plain), Ok)?;
+            let made = self
+                .load(context, kernel, &plain)
+                .map_or_else(|| self.compile(context, kernel, &plain), Ok)?;
             return Ok(variants.insert(plain, made));
         };
-        if context.settings.hot.is_some() || Duration::from_nanos(variant.total_nanoseconds.load(Relaxed)) < WARM {
+        if context.settings.hot.is_some()
+            || Duration::from_nanos(variant.total_nanoseconds.load(Relaxed)) < WARM
+        {
             return Ok(variant);
         }
         let hot = specialize(true);

@@ -34,8 +34,15 @@ impl Work {
     }
 
     /// `estimate` is `None` for work that may take any time, or wait for the host.
-    pub fn new(estimate: Option<Duration>, action: impl FnOnce(&Queue) -> Result<()> + Send + 'static) -> Work {
-        Work { action: Some(Box::new(action)), is_brief: estimate.is_some_and(|time| time < BRIEF), ..Work::nothing() }
+    pub fn new(
+        estimate: Option<Duration>,
+        action: impl FnOnce(&Queue) -> Result<()> + Send + 'static,
+    ) -> Work {
+        Work {
+            action: Some(Box::new(action)),
+            is_brief: estimate.is_some_and(|time| time < BRIEF),
+            ..Work::nothing()
+        }
     }
 
     pub fn using(mut self, memory: impl IntoIterator<Item = Ref<Memory>>) -> Work {

@@ -60,7 +60,12 @@ struct Dependent {
 }
 
 impl Event {
-    fn new(context: Ref<Context>, queue: Option<Ref<Queue>>, kind: cl_command_type, work: Option<Work>) -> Ref<Event> {
+    fn new(
+        context: Ref<Context>,
+        queue: Option<Ref<Queue>>,
+        kind: cl_command_type,
+        work: Option<Work>,
+    ) -> Ref<Event> {
         Ref::new(Event {
             context,
             kind,
@@ -85,7 +90,8 @@ impl Event {
 
     pub fn status(&self) -> cl_int {
         let status = self.status.load(Acquire);
-        let is_lost = status > CL_COMPLETE && self.queue.is_some() && pool::is_abandoned(self.times[0].load(Relaxed));
+        let is_lost =
+            status > CL_COMPLETE && self.queue.is_some() && pool::is_abandoned(self.times[0].load(Relaxed));
         if is_lost { CL_OUT_OF_RESOURCES } else { status }
     }
 
@@ -94,8 +100,16 @@ impl Event {
     }
 
     pub fn time(&self, moment: Moment) -> Result<u64> {
-        require!(self.is_profiled, CL_PROFILING_INFO_NOT_AVAILABLE, "the event is not from a queue with profiling");
-        require!(self.status() == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
+        require!(
+            self.is_profiled,
+            CL_PROFILING_INFO_NOT_AVAILABLE,
+            "the event is not from a queue with profiling"
+        );
+        require!(
+            self.status() == CL_COMPLETE,
+            CL_PROFILING_INFO_NOT_AVAILABLE,
+            "the command is not complete"
+        );
         Ok(self.times[moment as usize].load(Relaxed))
     }
 
@@ -115,7 +129,11 @@ impl Event {
 
     /// Calls back once the status is `trigger` or lower, which it may already be.
     pub fn on_status(&self, trigger: cl_int, callback: impl FnOnce(cl_int) + Send + 'static) -> Result<()> {
-        require!((CL_COMPLETE..=CL_SUBMITTED).contains(&trigger), CL_INVALID_VALUE, "{trigger} has no callbacks");
+        require!(
+            (CL_COMPLETE..=CL_SUBMITTED).contains(&trigger),
+            CL_INVALID_VALUE,
+            "{trigger} has no callbacks"
+        );
         let mut state = lock(&self.state);
         let status = self.status();
         if status > trigger {
@@ -138,7 +156,11 @@ impl Event {
     pub fn wait_for_all(events: &[Ref<Event>]) -> Result<()> {
         events.iter().for_each(|event| event.wait());
         let worst = events.iter().map(|event| event.status()).min().unwrap_or(CL_COMPLETE);
-        require!(worst == CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "a command ended with {worst}");
+        require!(
+            worst == CL_COMPLETE,
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+            "a command ended with {worst}"
+        );
         Ok(())
     }
 
@@ -171,7 +193,8 @@ impl Event {
             self.stamp(Moment::Started);
             let outcome = action.map_or(Ok(()), |action| contain_panic(|| action(queue)));
             self.stamp(Moment::Ended);
-            let outcome = outcome.inspect_err(|error| self.context.report(&format!("a command failed: {error}")));
+            let outcome =
+                outcome.inspect_err(|error| self.context.report(&format!("a command failed: {error}")));
             outcome.map_or_else(|error| error.code, |()| CL_COMPLETE)
         };
         // Whoever has waited for the command may expect its own release of an object to be the last.
@@ -237,6 +260,9 @@ impl Drop for Event {
     /// A user event that is released unset can never complete, so the commands that wait for it fail.
     fn drop(&mut self) {
         let dependents = take(&mut lock(&self.state).dependents);
-        dependents.into_iter().filter_map(|dependent| dependent.unblock(CL_INVALID_EVENT)).for_each(Ref::hand_over);
+        dependents
+            .into_iter()
+            .filter_map(|dependent| dependent.unblock(CL_INVALID_EVENT))
+            .for_each(Ref::hand_over);
     }
 }

@@ -44,7 +44,11 @@ impl Order {
 fn check_flags(flags: cl_command_queue_properties) -> Result<()> {
     let on_device = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE;
     let for_device = if flags & on_device == on_device { on_device | CL_QUEUE_ON_DEVICE_DEFAULT } else { 0 };
-    require!(flags & !(QUEUE_PROPERTIES | for_device) == 0, CL_INVALID_VALUE, "{flags:#x} are not a queue's properties");
+    require!(
+        flags & !(QUEUE_PROPERTIES | for_device) == 0,
+        CL_INVALID_VALUE,
+        "{flags:#x} are not a queue's properties"
+    );
     require!(for_device == 0, CL_INVALID_QUEUE_PROPERTIES, "queues on the device are not supported");
     Ok(())
 }
@@ -83,7 +87,11 @@ impl Queue {
 
     /// The threads that one command may use.
     pub(crate) fn threads(&self) -> usize {
-        self.context.settings.threads.map_or(usize::MAX, |limit| limit.get().into()).min(self.device.compute_units)
+        self.context
+            .settings
+            .threads
+            .map_or(usize::MAX, |limit| limit.get().into())
+            .min(self.device.compute_units)
     }
 }
 
@@ -91,7 +99,9 @@ impl Ref<Queue> {
     /// Adds a command that runs after `wait_list`, and fails if any of those does.
     pub fn enqueue(&self, command: Command, wait_list: &[Ref<Event>]) -> Result<Ref<Event>> {
         let Command { kind, work, is_blocking } = command;
-        work.memory.iter().try_for_each(|memory| self.context.check_same(&memory.context, "memory object"))?;
+        work.memory
+            .iter()
+            .try_for_each(|memory| self.context.check_same(&memory.context, "memory object"))?;
         let is_barrier = kind == CL_COMMAND_BARRIER;
         let in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let follows_all = in_order || ((is_barrier || kind == CL_COMMAND_MARKER) && wait_list.is_empty());
@@ -107,7 +117,9 @@ impl Ref<Queue> {
                 }
             } else {
                 if order.since_barrier.len() == order.since_barrier.capacity() {
-                    order.since_barrier.retain(|event| event.upgrade().is_some_and(|event| !event.has_ended()));
+                    order
+                        .since_barrier
+                        .retain(|event| event.upgrade().is_some_and(|event| !event.has_ended()));
                     let kept = order.since_barrier.len();
                     order.since_barrier.reserve(kept);
                 }

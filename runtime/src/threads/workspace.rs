@@ -48,7 +48,8 @@ pub fn run_compiler<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 fn new_stack(bytes: usize) -> Result<DefaultStack> {
-    DefaultStack::new(bytes).map_err(|cause| error!(CL_OUT_OF_HOST_MEMORY, "cannot allocate a stack: {cause}"))
+    DefaultStack::new(bytes)
+        .map_err(|cause| error!(CL_OUT_OF_HOST_MEMORY, "cannot allocate a stack: {cause}"))
 }
 
 /// Room for C's `fenv_t` on any target.
