@@ -4,6 +4,7 @@
 """
 
 import ctypes as C
+import functools
 import hashlib
 import json
 import re
@@ -51,8 +52,14 @@ def require_close(got: Array, want: Array) -> None:
         sys.exit(f"the result is wrong: relative error {error:.1e}")
 
 
+@functools.cache
+def context() -> cl.Context:
+    """Kept for good, as Intel's runtime loses a context that only its queue holds."""
+    return cl.create_some_context(interactive=False)
+
+
 def new_queue() -> cl.CommandQueue:
-    return cl.CommandQueue(cl.create_some_context(interactive=False))
+    return cl.CommandQueue(context())
 
 
 def call(function: Callable[..., int], *arguments: object) -> None:

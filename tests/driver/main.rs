@@ -4,4 +4,5 @@
 mod harness;
 
 mod builtins;
+mod command;
 mod first_kernels;

@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Builds the packages into dist/, installs the last commit in every way, and runs a kernel through each.
+# The `deb` and `system` ways change this machine for a moment and need root.
+# usage: check.sh [library|crates|cargo-path|cargo-git|wheel|pip-git|deb|prefix|system ...]
+set -euo pipefail
+source=$(realpath "$(dirname "$0")/..")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+unset OCL_ICD_VENDORS OCL_ICD_FILENAMES OPENCL_VENDOR_PATH
+export XDG_CACHE_HOME=$work/cache PIP_DISABLE_PIP_VERSION_CHECK=1
+# One folder for all the builds, so that the dependencies are compiled once.
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$source/target/packaging}
+git clone -q "$source" checkout
+cc "$source/examples/saxpy.c" -o saxpy -lOpenCL
+
+fail() { echo "check.sh: $*" >&2 && exit 1; }
+on_ferrocl() { "$@" | tee /dev/stderr | grep '^Ferrocl: .* right' >/dev/null || fail "$* did not run on Ferrocl"; }
+finds_nothing() { ! "$@" 2>/dev/null | grep Ferrocl || fail "$* still finds Ferrocl"; }
+built() { checkout/packaging/build.sh; }
+
+# The command must not need the folder that it was built in.
+command_works() {
+    mv "$CARGO_TARGET_DIR" "$CARGO_TARGET_DIR.away"
+    trap 'mv "$CARGO_TARGET_DIR.away" "$CARGO_TARGET_DIR"' EXIT
+    "$1" demo
+    on_ferrocl "$1" run -- ./saxpy
+}
+
+python_works() {
+    python3 -m venv --clear venv
+    venv/bin/pip -q install "$1" pyopencl
+    on_ferrocl venv/bin/python "$source/examples/saxpy.py"
+    venv/bin/ferrocl demo
+    venv/bin/pip -q uninstall -y ferrocl
+    finds_nothing venv/bin/python "$source/examples/saxpy.py"
+}
+
+check_library() {
+    strip -o stripped.so "$(built)/libferrocl.so"
+    stat -c 'stripped: %s bytes' stripped.so
+    [ "$(stat -c %s stripped.so)" -lt 15000000 ] || fail "the library is too large"
+    ! readelf -d stripped.so | grep NEEDED | grep -vE '\[(lib(c|m|dl|rt|pthread)\.so|ld-linux)' ||
+        fail "the library needs more than libc"
+    ! nm -D --defined-only stripped.so | grep -vE ' (cl[A-Z]|__jit_debug_)' || fail "the library exports too much"
+}
+
+check_crates() { cargo package --locked --workspace --manifest-path checkout/Cargo.toml; }
+
+check_cargo-path() {
+    cargo install --locked --root by-path --path checkout
+    command_works by-path/bin/ferrocl
+}
+
+check_cargo-git() {
+    cargo install --locked --root by-git --git "file://$work/checkout" ferrocl
+    command_works by-git/bin/ferrocl
+}
+
+check_wheel() {
+    python3 -m pip -q wheel --no-deps -w wheels ./checkout
+    install -Dm644 -t "$source/dist" wheels/*.whl
+    python_works wheels/*.whl
+}
+
+check_pip-git() { python_works "git+file://$work/checkout"; }
+
+check_deb() {
+    ! dpkg -s ferrocl &>/dev/null || fail "the ferrocl package is installed, and this check would remove it"
+    checkout/packaging/deb.sh debs
+    install -Dm644 -t "$source/dist" debs/*.deb
+    trap 'dpkg -r ferrocl' EXIT
+    dpkg -i debs/*.deb
+    on_ferrocl ./saxpy
+    /usr/bin/ferrocl doctor
+    trap - EXIT
+    dpkg -r ferrocl
+    [ ! -e /etc/OpenCL/vendors/ferrocl.icd ] || fail "the package left its .icd file behind"
+}
+
+check_prefix() {
+    "$(built)/ferrocl" install --prefix prefix
+    export OCL_ICD_VENDORS=$work/prefix/etc/OpenCL/vendors
+    on_ferrocl ./saxpy
+    "$(built)/ferrocl" uninstall --prefix prefix
+    finds_nothing ./saxpy
+}
+
+check_system() {
+    [ ! -e /etc/OpenCL/vendors/ferrocl.icd ] || fail "Ferrocl is installed, and this check would remove it"
+    ferrocl=$(built)/ferrocl
+    trap '"$ferrocl" uninstall' EXIT
+    "$ferrocl" install
+    on_ferrocl ./saxpy
+    "$ferrocl" doctor
+}
+
+[ $# -gt 0 ] || set -- library cargo-path wheel deb prefix system cargo-git pip-git crates
+for way; do
+    echo "== $way"
+    ("check_$way")
+done
+echo "== all passed"
