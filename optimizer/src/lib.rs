@@ -7,6 +7,7 @@ mod clean;
 mod group;
 mod launch;
 mod layout;
+mod loops;
 mod mask;
 mod memory;
 mod profile;
@@ -89,13 +90,14 @@ pub fn lower(
     };
     let mut shared = Shared {
         target,
+        specialization,
         arena,
         data: module.data_layout(),
         callees: &program.callees,
         calls: Default::default(),
         streamed,
         has_streamed: false,
-        tests_adjacency: specialization.thorough,
+
         forms: Default::default(),
     };
     let chooser = Chooser { lanes, most_items, is_thorough: specialization.thorough };

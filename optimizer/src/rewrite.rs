@@ -132,7 +132,10 @@ pub trait Rewrite<'a> {
                 }
                 None => self.copy_if(inst, label),
             },
-            Op::Loop(label) => self.copy_loop(inst, label),
+            Op::Loop(label) => {
+                let initial = self.send(label, source.constructs[label].params, args);
+                self.copy_loop(inst, label, &initial);
+            }
             Op::Break(label) => {
                 let (copy, results) = map.target(label);
                 let args =
@@ -167,12 +170,12 @@ pub trait Rewrite<'a> {
         self.arrive(inst, label, &results);
     }
 
-    fn copy_loop(&mut self, inst: Inst, label: Label) {
+    fn copy_loop(&mut self, inst: Inst, label: Label, initial: &[Value]) {
         let source = self.parts().1.source;
         let construct = &source.constructs[label];
-        let initial = self.send(label, construct.params, source.args(inst));
+
         let (b, map) = self.parts();
-        let (copy, params) = b.begin_loop(&initial, construct.hint);
+        let (copy, params) = b.begin_loop(initial, construct.hint);
         map.set_label(label, copy, source.results(inst));
         self.receive(label, construct.params, &params);
         let next = self.iteration(label).unwrap_or_default();

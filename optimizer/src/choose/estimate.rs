@@ -4,6 +4,7 @@ use ferrocl_ir::{
     Access, Binary, EntityRef, Function, Hint, Inst, Label, Op, Space, Target, Type, Unary, Value,
 };
 
+use crate::memory::Groups;
 use crate::shape::{FormData, Forms, Shapes};
 
 /// The cycles for a whole tile, and for one work-item run by itself.
@@ -26,14 +27,21 @@ const MISPREDICTED: f32 = 0.15;
 /// The cost of going round a loop.
 const LOOP: f32 = 0.7;
 
-pub fn estimate(function: &Function, shapes: &Shapes, forms: &Forms, target: Target) -> Estimate {
+pub fn estimate(
+    function: &Function,
+    groups: &Groups,
+    shapes: &Shapes,
+    forms: &Forms,
+    target: Target,
+) -> Estimate {
     let count = function.values.len();
     let mut last_uses = vec![None; count];
     function.walk(function.body(), &mut |inst| {
         function.args(inst).iter().for_each(|arg| last_uses[arg.index()] = Some(inst))
     });
     let (ready, depths) = (vec![Ready::default(); count], vec![0; count]);
-    let mut model = Model { function, shapes, forms, target, last_uses, ready, depths, depth: 0, live: 0.0 };
+    let mut model =
+        Model { function, groups, shapes, forms, target, last_uses, ready, depths, depth: 0, live: 0.0 };
     let body = model.region(function.body());
     let tests = shapes.assumptions.list.len() as f32;
     Estimate {
@@ -78,6 +86,7 @@ impl Work {
 
 struct Model<'a> {
     function: &'a Function,
+    groups: &'a Groups,
     shapes: &'a Shapes,
     forms: &'a Forms,
     target: Target,
@@ -257,7 +266,9 @@ impl Model<'_> {
         let (operands, is_load) =
             (access.operands(function.args(inst)), matches!(function.op(inst), Op::Load(_)));
         let address = operands.index.unwrap_or(operands.base);
-        let (form, lanes, count) = (self.form(address), self.forms.lanes, f32::from(access.count));
+        let (form, lanes) = (self.form(address), self.forms.lanes);
+        let members = if form.is_scattered(access.bytes()) { self.groups.at(&inst).len() } else { 1 };
+        let (access, count) = (Access { count: members as u8, ..access }, members as f32);
         let each = if is_load { 0.5 } else { 1.0 };
         let vectors =
             if is_load { self.form(function.result(inst)).distinct.len() } else { form.copy_of.len() } as f32;

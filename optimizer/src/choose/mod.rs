@@ -6,6 +6,7 @@ mod waits;
 use ferrocl_ir::{Function, Op};
 
 use crate::launch::Shared;
+use crate::memory::Groups;
 use crate::shape::{Analysis, Scope, Tile};
 use estimate::{Estimate, estimate};
 use waits::may_wait;
@@ -68,6 +69,7 @@ impl Chooser {
                 reason: "",
             };
         }
+        let groups = Groups::new(stretch, shared.specialization);
         let mut judge = |tile: Tile| -> (Tile, Estimate) {
             let mut forms = shared.take_forms(tile);
             let shapes =
@@ -75,7 +77,7 @@ impl Chooser {
             let used = |axis: usize| {
                 extent[axis].map_or(1.0, |end| end as f32 / end.next_multiple_of(tile.size[axis]) as f32)
             };
-            let mut estimate = estimate(stretch, &shapes, &forms, shared.target);
+            let mut estimate = estimate(stretch, &groups, &shapes, &forms, shared.target);
             estimate.wide /= tile.items() as f32 * used(0) * used(1) * used(2);
             shared.return_forms(forms);
             (tile, estimate)

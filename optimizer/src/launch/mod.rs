@@ -13,6 +13,7 @@ use ferrocl_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Specialization;
 use crate::arena::Arena;
 use crate::choose::{Choice, Chooser};
 use crate::clean::clean;
@@ -28,6 +29,7 @@ use items::{Items, nest};
 /// What the wide functions of one kernel share.
 pub struct Shared<'a> {
     pub target: Target,
+    pub specialization: &'a Specialization,
     pub arena: Arena,
     pub data: DataLayout,
     pub callees: &'a SecondaryMap<Func, Option<Function>>,
@@ -35,8 +37,7 @@ pub struct Shared<'a> {
     /// The buffers whose stores may bypass the caches, and whether any does.
     pub streamed: FxHashSet<Op>,
     pub has_streamed: bool,
-    /// Whether it is worth the code to test at run time if irregular addresses are adjacent.
-    pub tests_adjacency: bool,
+
     pub forms: FxHashMap<(usize, usize), Forms>,
 }
 

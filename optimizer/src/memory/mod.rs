@@ -3,6 +3,7 @@
 mod address;
 mod alias;
 mod forward;
+mod hoist;
 mod linear;
 mod pointers;
 mod private;
@@ -18,6 +19,7 @@ use address::Address;
 use alias::Place;
 use pointers::Pointers;
 use private::Frame;
+pub use regroup::Groups;
 
 /// The bytes of one work-item's private variables that stay in memory.
 pub fn private_bytes(program: &Program) -> u64 {
@@ -35,7 +37,7 @@ pub fn lower(program: &mut Program, facts: &mut Facts, owners: Owners) {
         let (index, pointers) = analyses.next().expect("each function was analysed");
         let function =
             forward::forward(&Address::run(function, &pointers, &frame, index, spec.narrow_buffers), spec);
-        regroup::regroup(&function, spec).unwrap_or(function)
+        spec.thorough.then(|| hoist::hoist(&function, spec)).flatten().unwrap_or(function)
     });
 }
 

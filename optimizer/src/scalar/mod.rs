@@ -1,5 +1,6 @@
 //! Simplifies the code of one work-item: the kernel, and each function that is too large to inline.
 
+mod batch;
 mod expand;
 mod facts;
 mod promote;
@@ -10,8 +11,7 @@ use ferrocl_ir::{Func, Function, Inline, Module, Op, SecondaryMap};
 use crate::clean::clean;
 use expand::Expand;
 pub use facts::Facts;
-use promote::promote;
-pub use promote::split_offset;
+pub use promote::{promote, split_offset};
 use trips::Budget;
 
 /// A function is called, not inlined, if its copies after the first would together cost more than this.
@@ -79,7 +79,8 @@ pub fn simplify(facts: &mut Facts) -> Program {
                 break;
             }
         }
-        callees[func] = Some(function);
+        let batched = facts.specialization.thorough.then(|| batch::batch(&function)).flatten();
+        callees[func] = Some(batched.map_or(function, clean));
     }
     Program { kernel: callees[entry].take().expect("the kernel comes last"), callees }
 }

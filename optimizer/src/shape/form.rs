@@ -34,6 +34,11 @@ pub struct FormData {
 }
 
 impl FormData {
+    /// Whether addresses of this form are neither shared by the lanes of a class nor `bytes` apart.
+    pub fn is_scattered(&self, bytes: u32) -> bool {
+        self.is_wide || (self.has_offsets && (self.class[1], self.offsets[1]) != (0, bytes.into()))
+    }
+
     /// How many values it takes to keep a value of this form.
     pub fn parts(&self) -> usize {
         if self.is_wide { self.distinct.len() } else { self.leaders.len() }

@@ -1,6 +1,6 @@
 //! Loads: once for a class, as whole vectors and shuffles, or lane by lane.
 
-use ferrocl_ir::{Access, EntityRef, Hint, Inst, Isa, Op, Space, Type, Value, Values};
+use ferrocl_ir::{Access, Builder, EntityRef, Hint, Inst, Isa, Op, Space, Type, Value, Values};
 
 use super::Widen;
 use super::values::LaneBits;
@@ -10,11 +10,12 @@ use super::windows::{Addresses, combine, packed};
 pub const MOST_GATHERED: usize = 4;
 
 impl Widen<'_, '_> {
-    pub(super) fn load(&mut self, inst: Inst, access: Access) {
-        let (operands, results) = (access.operands(self.source.args(inst)), self.source.results(inst));
-        let (form, ty) = (self.form(results.get(0)), access.mem.ty());
+    /// Does the loads of adjacent elements.
+    pub(super) fn load(&mut self, members: &[Inst], access: Access) {
+        let operands = access.operands(self.source.args(members[0]));
+        let results: Values = members.iter().map(|&inst| self.source.result(inst)).collect();
+        let (form, ty) = (self.form(results[0]), access.mem.ty());
         let mask = self.varying(operands.mask).filter(|_| !self.is_all_owned(access, operands));
-        results.iter().for_each(|result| self.parts[result.index()].clear());
         for part in 0..form.parts() {
             let values = if form.is_wide {
                 let vector = form.distinct[part].into();
@@ -26,14 +27,16 @@ impl Widen<'_, '_> {
             } else {
                 let (spot, is_active) =
                     (self.spot(operands, form.leaders[part].into()), self.any_in_class(mask, form, part));
-                let load = |b: &mut ferrocl_ir::Builder| -> Values {
+                let load = |b: &mut Builder| -> Values {
                     elements(access, 1)
                         .map(|element| spot.transfer(b, Op::Load(element), &[], None, ty)[0])
                         .collect()
                 };
                 self.b.if_else(is_active, Hint::None, load, |b| Values::from_elem(b.undef(ty), results.len()))
             };
-            results.iter().zip(values).for_each(|(result, value)| self.parts[result.index()].push(value));
+            for (&result, value) in results.iter().zip(values) {
+                self.parts[result.index()].push(self.b.bitcast(value, self.source.ty(result)));
+            }
         }
     }
 

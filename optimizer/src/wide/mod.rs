@@ -10,12 +10,15 @@ mod store;
 mod values;
 mod windows;
 
-use ferrocl_ir::{Builder, EntityRef, Function, Inst, Label, Op, Type, Value, ValueRange, Values};
+use ferrocl_ir::{Access, Builder, EntityRef, Function, Inst, Label, Op, Type, Value, ValueRange, Values};
+use smallvec::{SmallVec, smallvec};
 
 use crate::launch::{Environment, Shared};
+use crate::memory::Groups;
 use crate::shape::{Form, Forms, Shapes, Tile};
 pub use call::Calls;
 pub use divide::scalar_op;
+use windows::varying_operand;
 
 /// Masked code for one work-item, with the shapes of its values in a tile.
 pub struct Version {
@@ -34,6 +37,7 @@ pub struct Widen<'a, 's> {
     tile: Tile,
     parts: Vec<Values>,
     is_used: Vec<bool>,
+    groups: Groups,
     /// Each label's copy, and the source values that a break to it defines.
     labels: Vec<(Label, ValueRange)>,
     /// The form in which the function's results leave it.
@@ -55,6 +59,8 @@ impl<'a, 's> Widen<'a, 's> {
         source.walk(source.body(), &mut |inst| {
             source.args(inst).iter().for_each(|arg| is_used[arg.index()] = true)
         });
+        let groups =
+            if tile.items() > 1 { Groups::new(source, shared.specialization) } else { Groups::default() };
         b.reserve(source.insts.len() * tile.vectors());
         Widen {
             b,
@@ -66,6 +72,7 @@ impl<'a, 's> Widen<'a, 's> {
             tile: *tile,
             parts,
             is_used,
+            groups,
             labels,
             result_form: Form::UNIFORM,
         }
@@ -105,8 +112,21 @@ impl<'a, 's> Widen<'a, 's> {
                 self.b.brk(copy, &results);
             }
             Op::Block(label) | Op::If(label) | Op::Loop(label) => self.construct(inst, label),
-            Op::Load(access) => self.load(inst, access),
-            Op::Store(access) => self.store(inst, access),
+            Op::Load(access) | Op::Store(access) => {
+                let is_scattered =
+                    self.form(varying_operand(access.operands(args))).is_scattered(access.bytes());
+                let members: SmallVec<[Inst; 4]> =
+                    if is_scattered { self.groups.at(&inst).into() } else { smallvec![inst] };
+                let Some(first) = members.first().and_then(|&first| source.op(first).access()) else {
+                    return;
+                };
+                let access = Access { count: members.len() as u8, ..first };
+                if matches!(op, Op::Load(_)) {
+                    self.load(&members, access)
+                } else {
+                    self.store(&members, access)
+                }
+            }
             Op::Atomic(atomic, access) => self.atomic(inst, atomic, access),
             Op::Host { function, .. } => self.host(inst, function),
             Op::Call(callee) => self.call(inst, callee),
@@ -173,13 +193,13 @@ impl<'a, 's> Widen<'a, 's> {
     fn pure(&mut self, op: Op, args: &[Value], result: Value) -> Values {
         let (form, ty) = (self.form(result), self.source.ty(result));
         if let Some(bits) = self.shapes[result].low.constant(ty) {
-            return smallvec::smallvec![self.b.constant(ty, bits); form.parts()];
+            return smallvec![self.b.constant(ty, bits); form.parts()];
         }
         match op {
-            Op::Any | Op::All => return smallvec::smallvec![self.across(op, args[0])],
-            Op::Extract(item) => return smallvec::smallvec![self.at(args[0], item.into())],
+            Op::Any | Op::All => return smallvec![self.across(op, args[0])],
+            Op::Extract(item) => return smallvec![self.at(args[0], item.into())],
             _ if args.is_empty() => {
-                return smallvec::smallvec![self.environment.leaf(self.b, op, ty); form.parts()];
+                return smallvec![self.environment.leaf(self.b, op, ty); form.parts()];
             }
             _ => {}
         }

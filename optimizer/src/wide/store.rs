@@ -11,20 +11,20 @@ use super::windows::{Addresses, Spot, combine, distinct, is_owned, packed, varyi
 const LINE: i64 = 64;
 
 impl Widen<'_, '_> {
-    pub(super) fn store(&mut self, inst: Inst, access: Access) {
-        let operands = access.operands(self.source.args(inst));
-        let operands = MemoryOperands { mask: self.varying(operands.mask), ..operands };
+    /// Does the stores of adjacent elements.
+    pub(super) fn store(&mut self, members: &[Inst], access: Access) {
+        let operands = access.operands(self.source.args(members[0]));
+        let values: Values =
+            members.iter().map(|&inst| access.operands(self.source.args(inst)).values[0]).collect();
+        let operands = MemoryOperands { values: &values, mask: self.varying(operands.mask), ..operands };
         let form = self.form(varying_operand(operands));
-        let is_shared = |&value: &Value| {
+        let is_shared = |value: Value| {
             let own = self.form(value);
             let key = |item: usize| (own.class[item], own.offsets[item]);
             (0..self.forms.items)
                 .all(|item| key(item) == key(form.leaders[usize::from(form.class[item])].into()))
         };
-        if !form.is_wide
-            && !form.has_offsets
-            && (operands.mask.is_none() || operands.values.iter().all(is_shared))
-        {
+        if !form.is_wide && !form.has_offsets && (operands.mask.is_none() || is_shared(values[0])) {
             return self.store_by_class(access, operands);
         }
         let store = |pass: &mut Self, streaming: bool| {
@@ -46,11 +46,9 @@ impl Widen<'_, '_> {
                 .expect("a class has a member");
             let (spot, is_active) =
                 (self.spot(operands, last), self.any_in_class(operands.mask, form, class));
-            let values: Values = operands.values.iter().map(|&value| self.at(value, last)).collect();
+            let value = self.at(operands.values[0], last);
             self.b.when(is_active, Hint::None, |b| {
-                for (element, value) in elements(access, 1).zip(values) {
-                    spot.transfer(b, Op::Store(element), &[value], None, access.mem.ty());
-                }
+                _ = spot.transfer(b, Op::Store(access), &[value], None, access.mem.ty())
             });
         }
     }
@@ -91,7 +89,8 @@ impl Widen<'_, '_> {
     fn store_vector(&mut self, access: Access, operands: MemoryOperands<Value>, vector: usize) {
         let mask =
             operands.mask.map(|mask| self.vector(mask, vector)).filter(|&mask| self.b.known(mask) != Some(1));
-        let values: Values = operands.values.iter().map(|&value| self.vector(value, vector)).collect();
+        let mut values: Values = operands.values.iter().map(|&value| self.vector(value, vector)).collect();
+        values.iter_mut().for_each(|value| *value = self.b.bitcast(*value, access.mem.ty()));
         let (addresses, is_safe) = (self.addresses(operands, vector), self.is_all_owned(access, operands));
         self.trying_adjacent(&addresses, access.bytes(), &|pass, addresses| {
             pass.store_lanes(access, addresses, &values, mask, is_safe);

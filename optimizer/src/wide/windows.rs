@@ -235,7 +235,8 @@ impl Widen<'_, '_> {
         emit: &impl Fn(&mut Self, &Addresses) -> Values,
     ) -> Values {
         let (operand, vector, object) = addresses.source;
-        if !self.form(operand).is_wide || self.shapes[operand].is_data || !self.shared.tests_adjacency {
+        if !self.form(operand).is_wide || self.shapes[operand].is_data || !self.shared.specialization.thorough
+        {
             return emit(self, addresses);
         }
         let (actual, first) = (self.vector(operand, vector), self.at(operand, vector * self.forms.lanes));

@@ -1,0 +1,88 @@
+//! What several passes need to know of a loop.
+
+use ferrocl_ir::{Binary, Builder, Compare, Def, Function, Inst, Label, Op, Value, Values};
+use rustc_hash::FxHashSet;
+
+use crate::rewrite::Map;
+
+/// A loop that starts by testing whether to leave, as `for` and `while` do.
+pub struct Tested<'a> {
+    pub function: &'a Function,
+    pub label: Label,
+    /// The pure instructions before the test, the condition for leaving, and the rest up to the back edge.
+    pub head: &'a [Inst],
+    pub leaves: Value,
+    pub body: &'a [Inst],
+    inner: FxHashSet<Value>,
+}
+
+/// A loop that runs while `counter < end`, or `<=`, and adds a constant to the counter each time.
+pub struct Counted {
+    /// The counter's place among the parameters.
+    pub counter: usize,
+    pub step: u64,
+    pub end: Value,
+    pub is_inclusive: bool,
+}
+
+impl<'a> Tested<'a> {
+    pub fn new(function: &'a Function, label: Label) -> Option<Tested<'a>> {
+        let region = function.region(label, 0);
+        let (head, rest) = region.split_at(region.iter().position(|&inst| !function.op(inst).is_pure())?);
+        let [test, body @ .., _] = rest else { return None };
+        let Op::If(guard) = function.op(*test) else { return None };
+        let ([leave], [_]) = (function.region(guard, 0), function.region(guard, 1)) else { return None };
+        let is_guard = function.constructs[guard].breaks == function.region(guard, 1)
+            && function.results(*test).is_empty();
+        (is_guard && function.op(*leave) == Op::Break(label)).then_some(())?;
+        let mut inner: FxHashSet<Value> = function.constructs[label].params.iter().collect();
+        function.walk(region, &mut |inst| {
+            let params = function.op(inst).construct().map(|label| function.constructs[label].params);
+            inner.extend(function.results(inst).iter().chain(params.unwrap_or_default().iter()));
+        });
+        Some(Tested { function, label, head, leaves: function.args(*test)[0], body, inner })
+    }
+
+    pub fn is_invariant(&self, value: Value) -> bool {
+        !self.inner.contains(&value)
+    }
+
+    /// Emits the test for these parameters, and gives whether the loop goes on.
+    pub fn goes_on(&self, b: &mut Builder, map: &mut Map, params: &[Value]) -> Value {
+        map.bind(self.function.constructs[self.label].params, params);
+        for &inst in self.head {
+            let args: Values = map.args(inst);
+            map.emit(b, inst, &args);
+        }
+        b.not(map.get(self.leaves))
+    }
+
+    pub fn counted(&self) -> Option<Counted> {
+        let function = self.function;
+        let (Op::Compare(test), &[end, counter]) = function.def(self.leaves)? else { return None };
+        (function.values[counter].def == Def::Param(self.label) && self.is_invariant(end)).then_some(())?;
+        let at = function.constructs[self.label].params.position(counter);
+        let (Op::Binary(Binary::Add), &[from, step]) =
+            function.def(function.args(function.back_edge(self.label))[at])?
+        else {
+            return None;
+        };
+        let step = function.constant(step).filter(|&step| from == counter && (1..1 << 20).contains(&step))?;
+        let is_ordered = function.ty(counter).is_int() && !matches!(test, Compare::Eq | Compare::Ne);
+        is_ordered.then_some(Counted {
+            counter: at,
+            step,
+            end,
+            is_inclusive: matches!(test, Compare::Lt | Compare::ULt),
+        })
+    }
+}
+
+/// Whether a region has a break to a label outside it, other than `allowed`.
+pub fn jumps_out(function: &Function, region: &[Inst], allowed: Option<Label>) -> bool {
+    let mut inside: FxHashSet<Label> = allowed.into_iter().collect();
+    function.contains(region, &mut |inst| {
+        inside.extend(function.op(inst).construct());
+        matches!(function.op(inst), Op::Break(target) if !inside.contains(&target))
+    })
+}
