@@ -11,7 +11,7 @@ mod loops;
 mod mask;
 mod memory;
 mod profile;
-mod rewrite;
+pub mod rewrite;
 mod scalar;
 mod shape;
 mod specialize;
