@@ -1,5 +1,6 @@
 // An ASL simulation: a drop diffuses in a cube. Prints the milliseconds of the first and the best round.
 #include <acl/acl.h>
+#include <acl/DataTypes/aclMemBlock.h>
 #include <acl/aclMath/aclVectorOfElements.h>
 #include <aslDataInc.h>
 #include <aslGeomInc.h>
@@ -21,7 +22,7 @@ int main() {
     // A background keeps the far cells from becoming denormal.
     std::fill(values.begin(), values.end(), 1.f);
     values[centre] += 1e6f;
-    acl::copy(values, field->getDContainer()[0]);
+    acl::copy(values, *field->getDContainer()[0]);
 
     auto diffusion = asl::generateFDAdvectionDiffusion(field, 0.1, &asl::d3q15());
     std::vector<double> times;
@@ -29,7 +30,7 @@ int main() {
         const auto start = std::chrono::steady_clock::now();
         if (round == 0) diffusion->init();
         for (int step = 0; step < steps; step++) diffusion->execute();
-        acl::copy(field->getDContainer()[0], values);
+        acl::copy(*field->getDContainer()[0], values);
         times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
     }
 
