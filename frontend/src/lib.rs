@@ -1,9 +1,27 @@
 //! Ferrocl's OpenCL C front end.
+//!
+//! [`compile`] runs `preprocess` and `parse`, which also checks types, and gives a typed `tree`. [`link`] finds
+//! what the kernels of some trees reach, and `lower` turns that into IR.
 
 #![forbid(unsafe_code)]
 
+mod diagnostics;
+mod limits;
+mod link;
+mod literal;
+mod lower;
 mod options;
+mod parse;
+mod preprocess;
+mod sources;
+mod symbol;
+mod token;
+mod tree;
+mod types;
 
+use diagnostics::Log;
+use preprocess::Stage;
+use tree::Tree;
 pub use options::{InvalidOptions, Options, Step, Version};
 
 /// A program's source and everything that preprocessing it depends on, apart from files.
@@ -38,9 +56,16 @@ pub struct Outcome<T> {
 /// The stack that [`compile`], [`restore`] and [`link`] need for a source at the limits of nesting.
 pub const STACK_BYTES: usize = 128 << 20;
 
+impl<T> Outcome<T> {
+    fn new(value: Option<T>, log: Log) -> Outcome<T> {
+        Outcome { value: value.filter(|_| !log.has_errors()), log: log.finish() }
+    }
+}
+
 /// A checked translation unit.
 pub struct Object {
     unit: Unit,
+    tree: Tree,
 }
 
 impl Object {
@@ -51,16 +76,31 @@ impl Object {
 }
 
 /// Preprocesses and checks a source.
-pub fn compile(_source: &Source, _options: &Options) -> Outcome<Object> {
-    Outcome { value: None, log: String::new() }
+pub fn compile(source: &Source, options: &Options) -> Outcome<Object> {
+    translate(source, options, Stage::Original)
 }
 
-/// Checks a unit from a program binary again.
-pub fn restore(_unit: &Unit) -> Outcome<Object> {
-    Outcome { value: None, log: String::new() }
+/// Checks a unit from a program binary again. Its warnings were given when it was compiled.
+pub fn restore(unit: &Unit) -> Outcome<Object> {
+    let source = Source { name: "<binary>", text: unit.text.as_bytes(), ..Source::default() };
+    match Options::parse(&unit.options, Step::Compile) {
+        Ok(options) => translate(&source, &Options { no_warnings: true, ..options }, Stage::Preprocessed),
+        Err(error) => Outcome { value: None, log: format!("error: {error}\n") },
+    }
+}
+
+fn translate(source: &Source, options: &Options, stage: Stage) -> Outcome<Object> {
+    let (mut log, mut tree) = (Log::new(options), Tree { options: options.clone(), ..Tree::default() });
+    let object = preprocess::preprocess(source, options, stage, &mut tree.origins, &mut log).ok().map(|preprocessed| {
+        parse::parse(preprocessed.tokens, preprocessed.pragmas, &mut tree, &mut log);
+        Object { unit: Unit { options: options.text.clone(), text: preprocessed.text }, tree }
+    });
+    Outcome::new(object, log)
 }
 
 /// Makes the IR of the objects' kernels and of everything that they reach.
-pub fn link(_objects: &[&Object]) -> Outcome<ferrocl_ir::Module> {
-    Outcome { value: None, log: String::new() }
+pub fn link(objects: &[&Object]) -> Outcome<ferrocl_ir::Module> {
+    let (mut log, trees) = (Log::default(), objects.iter().map(|object| &object.tree).collect::<Vec<_>>());
+    let module = link::link(&trees, &mut log);
+    Outcome::new(Some(module), log)
 }
