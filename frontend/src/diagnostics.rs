@@ -38,7 +38,11 @@ pub struct Log {
 
 impl Log {
     pub fn new(options: &Options) -> Log {
-        Log { no_warnings: options.no_warnings, warnings_are_errors: options.warnings_are_errors, ..Log::default() }
+        Log {
+            no_warnings: options.no_warnings,
+            warnings_are_errors: options.warnings_are_errors,
+            ..Log::default()
+        }
     }
 
     pub fn has_errors(&self) -> bool {
@@ -89,8 +93,10 @@ impl Log {
     }
 
     pub fn finish(mut self) -> String {
-        let counts = [(self.warnings, "warning"), (self.errors, "error")].into_iter().filter(|count| count.0 > 0);
-        let counts: Vec<_> = counts.map(|(n, noun)| format!("{n} {noun}{}", if n == 1 { "" } else { "s" })).collect();
+        let counts =
+            [(self.warnings, "warning"), (self.errors, "error")].into_iter().filter(|count| count.0 > 0);
+        let counts: Vec<_> =
+            counts.map(|(n, noun)| format!("{n} {noun}{}", if n == 1 { "" } else { "s" })).collect();
         if !counts.is_empty() {
             self.text += &format!("{} generated.\n", counts.join(" and "));
         }
@@ -110,7 +116,8 @@ impl Log {
         }
         let sources = &origins.sources;
         let includer = |offset| sources.position(offset).file.included_at.map(|at| sources.root(at));
-        let includes: Vec<u32> = std::iter::successors(includer(sources.root(span)), |&at| includer(at)).collect();
+        let includes: Vec<u32> =
+            std::iter::successors(includer(sources.root(span)), |&at| includer(at)).collect();
         for position in includes.iter().rev().map(|&at| sources.position(at)) {
             self.text += &format!("In file included from {}:{}:\n", position.name, position.line);
         }
@@ -123,7 +130,12 @@ impl Log {
         let skipped = MACRO_NOTES / 2..macros.len().saturating_sub(MACRO_NOTES / 2);
         for (index, &(name, offset)) in macros.iter().rev().enumerate() {
             if !skipped.contains(&index) {
-                self.show(sources, "note", offset, &format_args!("expanded from macro '{}'", &origins.symbols[name]));
+                self.show(
+                    sources,
+                    "note",
+                    offset,
+                    &format_args!("expanded from macro '{}'", &origins.symbols[name]),
+                );
             } else if index == skipped.start {
                 self.remark(format_args!("(skipping {} expansions in backtrace)", skipped.len()));
             }
@@ -140,7 +152,10 @@ impl Log {
         let before = printable(&format!("{}{}", dots(start > 0), &before[start..]));
         let after = printable(&format!("{}{}", &after[..end], dots(end < after.len())));
         let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
-        let heading = printable(&format!("{}:{}:{}: {level}: {message}", position.name, position.line, position.column));
+        let heading = printable(&format!(
+            "{}:{}:{}: {level}: {message}",
+            position.name, position.line, position.column
+        ));
         self.text += &format!("{heading}\n{before}{after}\n{indent}^\n");
     }
 }

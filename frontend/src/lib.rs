@@ -20,9 +20,9 @@ mod tree;
 mod types;
 
 use diagnostics::Log;
+pub use options::{InvalidOptions, Options, Step, Version};
 use preprocess::Stage;
 use tree::Tree;
-pub use options::{InvalidOptions, Options, Step, Version};
 
 /// A program's source and everything that preprocessing it depends on, apart from files.
 #[derive(Clone, Copy, Debug, Default)]
@@ -91,10 +91,12 @@ pub fn restore(unit: &Unit) -> Outcome<Object> {
 
 fn translate(source: &Source, options: &Options, stage: Stage) -> Outcome<Object> {
     let (mut log, mut tree) = (Log::new(options), Tree { options: options.clone(), ..Tree::default() });
-    let object = preprocess::preprocess(source, options, stage, &mut tree.origins, &mut log).ok().map(|preprocessed| {
-        parse::parse(preprocessed.tokens, preprocessed.pragmas, &mut tree, &mut log);
-        Object { unit: Unit { options: options.text.clone(), text: preprocessed.text }, tree }
-    });
+    let object = preprocess::preprocess(source, options, stage, &mut tree.origins, &mut log).ok().map(
+        |preprocessed| {
+            parse::parse(preprocessed.tokens, preprocessed.pragmas, &mut tree, &mut log);
+            Object { unit: Unit { options: options.text.clone(), text: preprocessed.text }, tree }
+        },
+    );
     Outcome::new(object, log)
 }
 

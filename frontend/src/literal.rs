@@ -34,10 +34,13 @@ fn integer(digits: &str, radix: u32, suffix: &str) -> Result<Number, String> {
     if !matches!(length, "" | "l" | "L" | "ll" | "LL") {
         return Err(format!("invalid suffix '{suffix}' on integer constant"));
     }
-    let value = u64::from_str_radix(digits, radix).map_err(|_| match split_digits(digits, radix).1.get(..1) {
-        Some(digit) => format!("invalid digit '{digit}' in {} constant", if radix == 8 { "octal" } else { "binary" }),
-        None => "integer literal is too large to be represented in any integer type".into(),
-    })?;
+    let value =
+        u64::from_str_radix(digits, radix).map_err(|_| match split_digits(digits, radix).1.get(..1) {
+            Some(digit) => {
+                format!("invalid digit '{digit}' in {} constant", if radix == 8 { "octal" } else { "binary" })
+            }
+            None => "integer literal is too large to be represented in any integer type".into(),
+        })?;
     let scalar = match value {
         ..=0x7fff_ffff if length.is_empty() && !unsigned => Scalar::Int,
         ..=0xffff_ffff if length.is_empty() && (unsigned || radix != 10) => Scalar::UInt,
@@ -109,7 +112,8 @@ pub fn unescape(literal: &str, bytes: &mut Vec<u8>) -> Result<(), &'static str> 
             'u' => (rest, 16, 4),
             'U' => (rest, 16, 8),
             _ => {
-                let meaning = "abefnrtv".find(letter).map_or(letter, |at| b"\x07\x08\x1b\x0c\n\r\t\x0b"[at].into());
+                let meaning =
+                    "abefnrtv".find(letter).map_or(letter, |at| b"\x07\x08\x1b\x0c\n\r\t\x0b"[at].into());
                 bytes.extend(meaning.encode_utf8(&mut [0; 4]).bytes());
                 continue;
             }
@@ -143,7 +147,10 @@ pub fn character(literal: &str) -> Result<i32, &'static str> {
 
 /// A string literal with this value.
 pub fn quote(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r"))
+    format!(
+        "\"{}\"",
+        text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r")
+    )
 }
 
 #[cfg(test)]
@@ -176,7 +183,10 @@ mod tests {
             ("0x.8p129f", f64::INFINITY),
             ("09.e1", 90.0),
         ] {
-            assert!(matches!(number(text, Scalar::Double), Ok(Number::Float(got, _)) if got == value), "{text}");
+            assert!(
+                matches!(number(text, Scalar::Double), Ok(Number::Float(got, _)) if got == value),
+                "{text}"
+            );
         }
     }
 

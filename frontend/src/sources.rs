@@ -138,7 +138,14 @@ impl Sources {
     pub fn add(&mut self, name: &str, text: Arc<Text>, included_at: Option<Span>) -> &mut File {
         let start = self.files.last().map_or(0, |last| last.start + last.text.clean.len() as u32);
         let renumberings = Vec::new();
-        self.files.push_mut(File { name: name.into(), text, start, included_at, original: None, renumberings })
+        self.files.push_mut(File {
+            name: name.into(),
+            text,
+            start,
+            included_at,
+            original: None,
+            renumberings,
+        })
     }
 
     /// Records a call of a macro, and gives the `expansion` of the tokens of its body.
@@ -178,7 +185,8 @@ impl Sources {
     /// The place just past a token, if it is spelled so where it stands; otherwise its own.
     pub fn after(&self, span: Span, spelling: &str) -> Span {
         let file = &self.files[self.file_index(span.offset)];
-        let is_there = file.text.clean.as_bytes()[(span.offset - file.start) as usize..].starts_with(spelling.as_bytes());
+        let is_there = file.text.clean.as_bytes()[(span.offset - file.start) as usize..]
+            .starts_with(spelling.as_bytes());
         Span { offset: span.offset + if is_there { spelling.len() as u32 } else { 0 }, ..span }
     }
 

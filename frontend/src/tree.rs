@@ -86,7 +86,11 @@ pub enum ExprKind {
     Select(ExprId, ExprId, ExprId),
     Assign(ExprId, ExprId),
     /// Stores a value that is computed from `Current`.
-    Update { place: ExprId, value: ExprId, gives_old: bool },
+    Update {
+        place: ExprId,
+        value: ExprId,
+        gives_old: bool,
+    },
     /// What the place of the innermost `Update` holds.
     Current,
     Comma(ExprId, ExprId),
@@ -101,13 +105,16 @@ pub enum ExprKind {
 
 impl ExprKind {
     pub fn is_place(self) -> bool {
-        self.whole().is_some() || matches!(self, ExprKind::Variable(_) | ExprKind::Literal(_) | ExprKind::Deref(_))
+        self.whole().is_some()
+            || matches!(self, ExprKind::Variable(_) | ExprKind::Literal(_) | ExprKind::Deref(_))
     }
 
     /// What a place is a part of.
     pub fn whole(self) -> Option<ExprId> {
         match self {
-            ExprKind::Member(whole, _) | ExprKind::Index(whole, _) | ExprKind::Swizzle(whole, _) => Some(whole),
+            ExprKind::Member(whole, _) | ExprKind::Index(whole, _) | ExprKind::Swizzle(whole, _) => {
+                Some(whole)
+            }
             _ => None,
         }
     }
@@ -127,8 +134,6 @@ pub struct Arithmetic {
 pub struct Lanes(u64);
 
 impl Lanes {
-    pub const IN_ORDER: Lanes = Lanes(0xfedc_ba98_7654_3210);
-
     pub fn new(lanes: &[u8]) -> Lanes {
         Lanes(lanes.iter().rev().fold(0, |bits, &lane| bits << 4 | u64::from(lane)))
     }
@@ -265,7 +270,8 @@ impl Tree {
 
     /// The function's name and parameter types, which tell overloads apart.
     pub fn signature(&self, function: &Function) -> String {
-        let params: Vec<_> = function.params.iter().map(|&id| self.type_name(self.variables[id].ty.unqualified())).collect();
+        let params: Vec<_> =
+            function.params.iter().map(|&id| self.type_name(self.variables[id].ty.unqualified())).collect();
         format!("{}({})", &self.origins.symbols[function.name], params.join(", "))
     }
 

@@ -52,7 +52,15 @@ impl Type {
     pub const SIZE: Type = Type::scalar_of(Scalar::ULong);
 
     pub const fn of(kind: Kind) -> Type {
-        Type { kind, alias: sym::EMPTY, space: None, is_const: false, is_volatile: false, is_restrict: false, align: 0 }
+        Type {
+            kind,
+            alias: sym::EMPTY,
+            space: None,
+            is_const: false,
+            is_volatile: false,
+            is_restrict: false,
+            align: 0,
+        }
     }
 
     pub const fn scalar_of(scalar: Scalar) -> Type {
@@ -193,7 +201,8 @@ impl Types {
         let (one, count) = (self.layout(element), length.unwrap_or(0));
         let [size, parts] = [one.size, one.parts].map(|each| each.saturating_mul(count));
         let layout = Layout { size, parts, align: one.align, depth: one.depth + 1 };
-        Type::of(Kind::Array(self.derived.push(Derived { inner: element.unqualified(), length, layout }))).within(element)
+        Type::of(Kind::Array(self.derived.push(Derived { inner: element.unqualified(), length, layout })))
+            .within(element)
     }
 
     pub fn pointee(&self, ty: Type) -> Option<Type> {
@@ -226,8 +235,13 @@ impl Types {
             Kind::Void => plain(1, 0),
             Kind::Pointer(id) | Kind::Array(id) => self.derived[id].layout,
             Kind::Record(id) => self.records[id].layout.unwrap_or(plain(0, 0)),
-            Kind::Image(..) => Layout { align: 8, ..plain(size_of::<abi::Image>() as u64, IMAGE_PARTS.len() as u64) },
-            _ => plain(u64::from(ty.scalar().size()) * u64::from(ty.width().next_power_of_two()), ty.width().into()),
+            Kind::Image(..) => {
+                Layout { align: 8, ..plain(size_of::<abi::Image>() as u64, IMAGE_PARTS.len() as u64) }
+            }
+            _ => plain(
+                u64::from(ty.scalar().size()) * u64::from(ty.width().next_power_of_two()),
+                ty.width().into(),
+            ),
         };
         Layout { align: if ty.align == 0 { layout.align } else { ty.align.into() }, ..layout }
     }

@@ -17,7 +17,8 @@ impl Linker<'_> {
         let files = &mut self.module.files;
         let Ok(next) = u16::try_from(files.len()) else { return Loc::default() };
         let file = *self.files.entry((self.unit, position.name.clone())).or_insert_with(|| {
-            let text = position.file.original.as_ref().filter(|_| *position.name == position.file.name).cloned();
+            let text =
+                position.file.original.as_ref().filter(|_| *position.name == position.file.name).cloned();
             files.push(SourceFile { name: position.name.to_string(), text });
             next
         });
@@ -44,7 +45,11 @@ impl Linker<'_> {
         if let Some(&known) = self.source_types.get(&(self.unit, ty)) {
             return known;
         }
-        let data = SourceTypeData { name: tree.type_name(ty), size: tree.types.size(ty), shape: SourceShape::Opaque };
+        let data = SourceTypeData {
+            name: tree.type_name(ty),
+            size: tree.types.size(ty),
+            shape: SourceShape::Opaque,
+        };
         let id = self.module.source_types.push(data);
         if depth == DEPTH {
             return id;
@@ -55,7 +60,9 @@ impl Linker<'_> {
         let shape = match (ty.kind, tree.types.pointee(ty), tree.types.elements(ty)) {
             (_, Some(pointee), _) => SourceShape::Pointer(inner(pointee)),
             (_, _, Some((element, length))) => SourceShape::Array(inner(element), length.unwrap_or(0)),
-            (Kind::Number(scalar, width @ 2..), ..) => SourceShape::Vector(inner(Type::scalar_of(scalar)), width),
+            (Kind::Number(scalar, width @ 2..), ..) => {
+                SourceShape::Vector(inner(Type::scalar_of(scalar)), width)
+            }
             (Kind::Number(scalar, _) | Kind::Atomic(scalar), ..) => match scalar {
                 Scalar::Bool => SourceShape::Bool,
                 _ if scalar.is_float() => SourceShape::Float,
@@ -64,7 +71,13 @@ impl Linker<'_> {
             },
             (Kind::Record(record), ..) if tree.types.is_complete(ty) => {
                 let members = tree.types.records[record].members.iter();
-                SourceShape::Record(members.map(|member| (tree.origins.symbols[member.name].into(), member.offset, inner(member.ty))).collect())
+                SourceShape::Record(
+                    members
+                        .map(|member| {
+                            (tree.origins.symbols[member.name].into(), member.offset, inner(member.ty))
+                        })
+                        .collect(),
+                )
             }
             _ => SourceShape::Opaque,
         };

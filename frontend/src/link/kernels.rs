@@ -36,7 +36,8 @@ impl Linker<'_> {
     pub(super) fn add_kernels(&mut self) {
         let tree = self.tree();
         // Several units may each have a copy of an inline kernel.
-        let mut names: FxHashSet<String> = self.module.kernels.iter().map(|kernel| kernel.name.clone()).collect();
+        let mut names: FxHashSet<String> =
+            self.module.kernels.iter().map(|kernel| kernel.name.clone()).collect();
         for (id, function) in &tree.functions {
             let (Some(attributes), Some(_)) = (&function.kernel, function.body) else { continue };
             let name = tree.origins.symbols[function.name].to_owned();

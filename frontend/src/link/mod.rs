@@ -10,7 +10,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use ferrocl_builtins::{Library, MathMode, Operand, Overload};
-use ferrocl_ir::{self as ir, Builder, Func, Global, GlobalData, Linkage, Module, Relocation, SecondaryMap, Space, Values};
+use ferrocl_ir::{
+    self as ir, Builder, Func, Global, GlobalData, Linkage, Module, Relocation, SecondaryMap, Space, Values,
+};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostics::Log;
@@ -127,8 +129,16 @@ impl<'a> Linker<'a> {
             match self.definitions.entry(link_name(tree, item)) {
                 Entry::Occupied(_) if new.is_weak => {}
                 Entry::Occupied(old) if !old.get().is_weak => {
-                    self.log.error(&tree.origins, span, format_args!("multiple definitions of '{}'", old.key()));
-                    self.log.note(&self.trees[old.get().unit].origins, old.get().span, "previous definition is here");
+                    self.log.error(
+                        &tree.origins,
+                        span,
+                        format_args!("multiple definitions of '{}'", old.key()),
+                    );
+                    self.log.note(
+                        &self.trees[old.get().unit].origins,
+                        old.get().span,
+                        "previous definition is here",
+                    );
                 }
                 entry => drop(entry.insert_entry(new)),
             }
@@ -136,12 +146,21 @@ impl<'a> Linker<'a> {
     }
 
     /// The definition that a declaration stands for, if it passes a test. `own` is the unit's, if it has one.
-    fn resolve<T>(&mut self, item: Item, own: Option<T>, span: Span, accept: impl Fn(&Tree, Item) -> Option<T>) -> Option<(usize, T)> {
+    fn resolve<T>(
+        &mut self,
+        item: Item,
+        own: Option<T>,
+        span: Span,
+        accept: impl Fn(&Tree, Item) -> Option<T>,
+    ) -> Option<(usize, T)> {
         let name = link_name(self.tree(), item);
         let found = self.definitions.get(&name).copied();
-        let accepted = found.and_then(|found| Some((found.unit, accept(self.trees[found.unit], found.item)?)));
+        let accepted =
+            found.and_then(|found| Some((found.unit, accept(self.trees[found.unit], found.item)?)));
         match (own, found) {
-            (Some(own), _) if accepted.is_none() || found.is_some_and(|found| found.is_weak) => return Some((self.unit, own)),
+            (Some(own), _) if accepted.is_none() || found.is_some_and(|found| found.is_weak) => {
+                return Some((self.unit, own));
+            }
             (_, None) => self.error(span, format_args!("undefined reference to '{name}'")),
             (_, Some(found)) if accepted.is_none() => {
                 self.error(span, format_args!("the declaration of '{name}' does not match its definition"));
@@ -167,7 +186,9 @@ impl<'a> Linker<'a> {
         let definition = match (function.body, function.linkage) {
             (Some(_), Linkage::Internal | Linkage::Export) => Some((self.unit, id)),
             (body, _) => self.resolve(Item::Function(id), body.map(|_| id), span, |other, item| match item {
-                Item::Function(found) if lower::signature(other, found) == lower::signature(tree, id) => Some(found),
+                Item::Function(found) if lower::signature(other, found) == lower::signature(tree, id) => {
+                    Some(found)
+                }
                 _ => None,
             }),
         };
@@ -189,12 +210,17 @@ impl<'a> Linker<'a> {
         }
         let (user, variable) = (self.unit, &self.tree().variables[id]);
         let definition = match variable.storage {
-            Storage::Static(linkage @ (Linkage::Import | Linkage::Weak), _) => {
-                self.resolve(Item::Variable(id), (linkage == Linkage::Weak).then_some(id), span, |other, item| match item {
-                    Item::Variable(found) if other.variables[found].ty.space == variable.ty.space => Some(found),
+            Storage::Static(linkage @ (Linkage::Import | Linkage::Weak), _) => self.resolve(
+                Item::Variable(id),
+                (linkage == Linkage::Weak).then_some(id),
+                span,
+                |other, item| match item {
+                    Item::Variable(found) if other.variables[found].ty.space == variable.ty.space => {
+                        Some(found)
+                    }
                     _ => None,
-                })
-            }
+                },
+            ),
             _ => None,
         };
         let (unit, own) = definition.unwrap_or((user, id));
@@ -224,7 +250,10 @@ impl<'a> Linker<'a> {
         let layout = tree.types.layout(variable.ty);
         self.data_bytes += layout.size;
         if self.data_bytes > limits::DATA_BYTES {
-            self.error(variable.span, format_args!("variables take more than the limit of {} MiB", limits::DATA_BYTES >> 20));
+            self.error(
+                variable.span,
+                format_args!("variables take more than the limit of {} MiB", limits::DATA_BYTES >> 20),
+            );
         }
         let data = GlobalData {
             name: tree.origins.symbols[variable.name].into(),
@@ -275,7 +304,13 @@ impl<'a> Linker<'a> {
     }
 
     /// The length of the longest chain of calls from a function. Reports recursion, and chains past the limit.
-    fn height(&mut self, func: Func, calls: &SecondaryMap<Func, Vec<Call>>, heights: &mut SecondaryMap<Func, Height>, depth: u32) -> u32 {
+    fn height(
+        &mut self,
+        func: Func,
+        calls: &SecondaryMap<Func, Vec<Call>>,
+        heights: &mut SecondaryMap<Func, Height>,
+        depth: u32,
+    ) -> u32 {
         if let Height::Known(height) = heights[func] {
             return height;
         }
@@ -283,13 +318,20 @@ impl<'a> Linker<'a> {
         let mut height = 0;
         for &Call { callee, unit, span } in &calls[func] {
             let is_recursive = heights[callee] == Height::Open;
-            let below = if is_recursive || depth == limits::CALL_DEPTH { 0 } else { self.height(callee, calls, heights, depth + 1) };
+            let below = if is_recursive || depth == limits::CALL_DEPTH {
+                0
+            } else {
+                self.height(callee, calls, heights, depth + 1)
+            };
             self.unit = unit;
             if is_recursive {
                 let name = self.module.functions[callee].name.clone();
                 self.error(span, format_args!("recursion is not supported in OpenCL C: this call of '{name}' is reached from '{name}'"));
             } else if depth + below >= limits::CALL_DEPTH && !self.log.has_errors() {
-                self.error(span, format_args!("calls are nested deeper than the limit of {}", limits::CALL_DEPTH));
+                self.error(
+                    span,
+                    format_args!("calls are nested deeper than the limit of {}", limits::CALL_DEPTH),
+                );
             }
             height = height.max(below + 1);
         }

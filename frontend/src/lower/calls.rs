@@ -17,7 +17,11 @@ impl Lowerer<'_, '_> {
 
     /// The space that a pointer points into.
     fn space(&self, pointer: ExprId) -> Space {
-        self.tree.types.pointee(self.tree.exprs[pointer].ty).and_then(|pointee| pointee.space).unwrap_or(Space::Private)
+        self.tree
+            .types
+            .pointee(self.tree.exprs[pointer].ty)
+            .and_then(|pointee| pointee.space)
+            .unwrap_or(Space::Private)
     }
 
     pub(super) fn call(&mut self, id: FunctionId, arguments: List, span: Span) -> Values {
@@ -37,18 +41,25 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn builtin(&mut self, overload: &Overload, arguments: List, span: Span) -> Values {
         let arguments = self.tree.list(arguments).iter();
-        let operands: SmallVec<[Operand; 4]> =
-            arguments.map(|&argument| Operand { values: self.value(argument), space: self.space(argument) }).collect();
+        let operands: SmallVec<[Operand; 4]> = arguments
+            .map(|&argument| Operand { values: self.value(argument), space: self.space(argument) })
+            .collect();
         self.locate(span);
         match &mut self.linker {
             Some(linker) => linker.builtin(&mut self.b, overload, &operands),
-            None => ferrocl_builtins::Library::default().emit(&mut self.b, &mut Default::default(), overload, &operands),
+            None => ferrocl_builtins::Library::default().emit(
+                &mut self.b,
+                &mut Default::default(),
+                overload,
+                &operands,
+            ),
         }
     }
 
     pub(super) fn printf(&mut self, arguments: List, span: Span) -> Values {
         let tree = self.tree;
-        let argument = |&id: &ExprId| PrintArgument { scalar: tree.exprs[id].ty.scalar(), values: self.value(id) };
+        let argument =
+            |&id: &ExprId| PrintArgument { scalar: tree.exprs[id].ty.scalar(), values: self.value(id) };
         let arguments: Vec<_> = tree.list(arguments).iter().map(argument).collect();
         self.locate(span);
         smallvec![ferrocl_builtins::printf(&mut self.b, arguments[0].values[0], &arguments[1..])]
@@ -57,7 +68,8 @@ impl Lowerer<'_, '_> {
     pub(super) fn bytes(&mut self, operands: [ExprId; 3], span: Span) -> Values {
         let [target, source, count] = operands.map(|operand| self.scalar(operand));
         let copies = self.tree.exprs[operands[1]].ty.is_pointer();
-        let [write, read] = [operands[0], operands[1]].map(|pointer| Access::new(Mem::U8, self.space(pointer)));
+        let [write, read] =
+            [operands[0], operands[1]].map(|pointer| Access::new(Mem::U8, self.space(pointer)));
         self.locate(span);
         repeat(&mut self.b, count, 1, |b, at| {
             let from = copies.then(|| b.add(source, at));

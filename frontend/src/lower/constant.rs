@@ -69,7 +69,9 @@ impl Lowerer<'_, '_> {
                     let id = VariableId::new(global.index());
                     return (self.tree.variables[id].ty.space != Some(Space::Local)).then_some((id, addend));
                 }
-                (Op::Binary(Binary::Add), &[x, y]) => known(y).map(|step| (x, step)).or(known(x).map(|step| (y, step)))?,
+                (Op::Binary(Binary::Add), &[x, y]) => {
+                    known(y).map(|step| (x, step)).or(known(x).map(|step| (y, step)))?
+                }
                 (Op::Binary(Binary::Sub), &[x, y]) => (x, known(y)?.wrapping_neg()),
                 _ => return None,
             };
@@ -80,7 +82,9 @@ impl Lowerer<'_, '_> {
     /// In a constant, the value of an automatic `const` variable. clang allows one as an array's length.
     pub(super) fn constant_variable(&mut self, id: VariableId) -> Option<Values> {
         let variable = &self.tree.variables[id];
-        let (None, Storage::Automatic(Some(initialiser))) = (&self.linker, &variable.storage) else { return None };
+        let (None, Storage::Automatic(Some(initialiser))) = (&self.linker, &variable.storage) else {
+            return None;
+        };
         let (&[(_, value)], ty) = (&initialiser.values[..], variable.ty) else { return None };
         if !ty.is_const || ty.is_volatile || ty.is_aggregate() {
             return None;

@@ -1,7 +1,7 @@
 //! Expressions.
 
-use ferrocl_builtins::ops::{self, Operator};
 use ferrocl_builtins::Scalar;
+use ferrocl_builtins::ops::{self, Operator};
 use ferrocl_ir::{Builder, Value, Values};
 use smallvec::smallvec;
 
@@ -10,7 +10,6 @@ use super::memory::{Place, is_large};
 use crate::limits;
 use crate::sources::Span;
 use crate::tree::{Arithmetic, Expr, ExprId, ExprKind};
-use crate::types::Type;
 
 /// An operand of a sum that may be fused with it.
 enum Term {
@@ -40,7 +39,9 @@ impl Lowerer<'_, '_> {
             return self.undefined(expr.ty);
         }
         let values = match expr.kind {
-            _ if self.linker.is_none() && !super::constant::may_be_constant(self.tree, expr) => self.refuse(expr.ty, expr.span),
+            _ if self.linker.is_none() && !super::constant::may_be_constant(self.tree, expr) => {
+                self.refuse(expr.ty, expr.span)
+            }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, expr.span),
             _ if is_large(self.tree, expr.ty) => {
                 let holder = self.holder(id);
@@ -135,7 +136,10 @@ impl Lowerer<'_, '_> {
                 self.branch(test, |lowerer, holds| lowerer.value(if holds { then } else { otherwise }))
             }
             ExprKind::Select(test, then, otherwise) => {
-                let (operands, mask) = ([test, then, otherwise].map(|operand| self.value(operand)), tree.exprs[test].ty.scalar());
+                let (operands, mask) = (
+                    [test, then, otherwise].map(|operand| self.value(operand)),
+                    tree.exprs[test].ty.scalar(),
+                );
                 self.zip(&operands, span, |b, [test, then, otherwise]| {
                     let signed = ops::convert(b, test, mask, mask.signed());
                     let is_set = b.lt(signed, 0);
@@ -176,7 +180,9 @@ impl Lowerer<'_, '_> {
             ExprKind::Swizzle(whole, lanes) if !self.tree.exprs[whole].kind.is_place() => {
                 // The fourth component of a vector of three is undefined.
                 let values = self.value(whole);
-                (0..ty.width()).map(|index| *values.get(usize::from(lanes.get(index))).unwrap_or(&values[0])).collect()
+                (0..ty.width())
+                    .map(|index| *values.get(usize::from(lanes.get(index))).unwrap_or(&values[0]))
+                    .collect()
             }
             ExprKind::Variable(id) if let Some(values) = self.constant_variable(id) => values,
             _ => {
@@ -193,7 +199,11 @@ impl Lowerer<'_, '_> {
         let new = self.value(value);
         self.locate(span);
         self.store(place, ty, &new);
-        self.updates.pop().map(|update| update.1).filter(|old| gives_old && old.len() == new.len()).unwrap_or(new)
+        self.updates
+            .pop()
+            .map(|update| update.1)
+            .filter(|old| gives_old && old.len() == new.len())
+            .unwrap_or(new)
     }
 
     fn map(&mut self, operand: ExprId, span: Span, apply: impl Fn(&mut Builder, Value) -> Value) -> Values {
@@ -202,20 +212,38 @@ impl Lowerer<'_, '_> {
     }
 
     /// Applies an operation to each component of some values.
-    fn zip<const N: usize>(&mut self, operands: &[Values; N], span: Span, apply: impl Fn(&mut Builder, [Value; N]) -> Value) -> Values {
+    fn zip<const N: usize>(
+        &mut self,
+        operands: &[Values; N],
+        span: Span,
+        apply: impl Fn(&mut Builder, [Value; N]) -> Value,
+    ) -> Values {
         self.locate(span);
-        (0..operands[0].len()).map(|index| apply(&mut self.b, operands.each_ref().map(|values| values[index]))).collect()
+        (0..operands[0].len())
+            .map(|index| apply(&mut self.b, operands.each_ref().map(|values| values[index])))
+            .collect()
     }
 
     /// As clang does, a sum takes in a product that is its left operand, or else one that is its right.
-    fn binary(&mut self, arithmetic: Arithmetic, operands: [ExprId; 2], scalar: Scalar, span: Span) -> Values {
+    fn binary(
+        &mut self,
+        arithmetic: Arithmetic,
+        operands: [ExprId; 2],
+        scalar: Scalar,
+        span: Span,
+    ) -> Values {
         let Arithmetic { operator, contract, right_first } = arithmetic;
-        let fuses = contract && matches!(operator, Operator::Add | Operator::Sub) && matches!(scalar, Scalar::Float | Scalar::Double);
-        let [first, second] = if right_first { [1, 0] } else { [0, 1] }.map(|side| self.term(operands[side], fuses));
+        let fuses = contract
+            && matches!(operator, Operator::Add | Operator::Sub)
+            && matches!(scalar, Scalar::Float | Scalar::Double);
+        let [first, second] =
+            if right_first { [1, 0] } else { [0, 1] }.map(|side| self.term(operands[side], fuses));
         let (left, right) = if right_first { (second, first) } else { (first, second) };
         let signed = |b: &mut Builder, x| if operator == Operator::Sub { b.neg(x) } else { x };
         match (left, right) {
-            (Term::Plain(x), Term::Plain(y)) => self.zip(&[x, y], span, |b, [x, y]| ops::binary(b, operator, scalar, x, y)),
+            (Term::Plain(x), Term::Plain(y)) => {
+                self.zip(&[x, y], span, |b, [x, y]| ops::binary(b, operator, scalar, x, y))
+            }
             (Term::Plain(z), Term::Product(x, y)) => self.zip(&[x, y, z], span, |b, [x, y, z]| {
                 let x = signed(b, x);
                 b.fma(x, y, z)
@@ -235,7 +263,8 @@ impl Lowerer<'_, '_> {
 
     fn term(&mut self, id: ExprId, fuses: bool) -> Term {
         let Expr { kind, span, .. } = self.tree.exprs[id];
-        let (true, ExprKind::Binary(Arithmetic { operator: Operator::Mul, .. }, left, right)) = (fuses, kind) else {
+        let (true, ExprKind::Binary(Arithmetic { operator: Operator::Mul, .. }, left, right)) = (fuses, kind)
+        else {
             return Term::Plain(self.value(id));
         };
         let (x, y) = (self.value(left), self.value(right));

@@ -172,7 +172,8 @@ impl Lowerer<'_, '_> {
         if !self.b.is_reachable() {
             return;
         }
-        let Target { leave, selector } = self.targets[label.index()].expect("a construct is open for each jump");
+        let Target { leave, selector } =
+            self.targets[label.index()].expect("a construct is open for each jump");
         if let Some(selector) = selector {
             let number = self.b.i32(label.index());
             self.store(selector, Type::INT, &[number]);
@@ -181,7 +182,8 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn unstructured(&mut self, id: StmtId) {
-        let mut graph = Graph { tree: self.tree, nodes: Vec::new(), variables: Vec::new(), labels: self.targets.len() };
+        let mut graph =
+            Graph { tree: self.tree, nodes: Vec::new(), variables: Vec::new(), labels: self.targets.len() };
         let (start, end) = (graph.new_label(), graph.new_label());
         graph.nodes.push(Node { label: start, actions: Vec::new(), exit: Exit::None, jumps: Vec::new() });
         graph.cut(id);
@@ -191,17 +193,20 @@ impl Lowerer<'_, '_> {
 
         let numbers: FxHashMap<LabelId, usize> = nodes.iter().map(|node| node.label).zip(0..).collect();
         let edge = |&(to, may_inline): &(LabelId, bool)| Some(Edge { to: *numbers.get(&to)?, may_inline });
-        let edges: Vec<Vec<Edge>> = nodes.iter().map(|node| node.jumps.iter().filter_map(edge).collect()).collect();
+        let edges: Vec<Vec<Edge>> =
+            nodes.iter().map(|node| node.jumps.iter().filter_map(edge).collect()).collect();
         let Some(plan) = structure::plan(&edges) else {
             self.refused.get_or_insert(self.tree.stmts[id].span);
             return;
         };
-        let inlined = nodes.iter().zip(plan.inline).filter(|pair| pair.1).map(|(node, _)| (node.label, node)).collect();
+        let inlined =
+            nodes.iter().zip(plan.inline).filter(|pair| pair.1).map(|(node, _)| (node.label, node)).collect();
 
         for variable in variables {
             self.allocate(variable);
         }
-        let is_irreducible = plan.steps.iter().any(|step| matches!(step, Step::Run(entries) if entries.len() > 1));
+        let is_irreducible =
+            plan.steps.iter().any(|step| matches!(step, Step::Run(entries) if entries.len() > 1));
         let selector = is_irreducible.then(|| self.temporary(Type::INT));
         let whole = self.b.begin_block();
         self.aim(end, whole);
@@ -215,7 +220,8 @@ impl Lowerer<'_, '_> {
                 if matches!(step, Step::Loop(_)) {
                     self.b.begin_loop(&[], Hint::None);
                 }
-                let target = Target { leave: self.b.begin_block(), selector: selector.filter(|_| entries.len() > 1) };
+                let target =
+                    Target { leave: self.b.begin_block(), selector: selector.filter(|_| entries.len() > 1) };
                 entries.iter().for_each(|&entry| self.targets[nodes[entry].label.index()] = Some(target));
             }
             Step::End | Step::Repeat => {
@@ -226,7 +232,9 @@ impl Lowerer<'_, '_> {
             }
             Step::Run(entries) => {
                 let (last, others) = entries.split_last().expect("a root has an entry");
-                for (node, selector) in others.iter().map(|&entry| &nodes[entry]).zip(selector.into_iter().cycle()) {
+                for (node, selector) in
+                    others.iter().map(|&entry| &nodes[entry]).zip(selector.into_iter().cycle())
+                {
                     let chosen = self.load(selector, Type::INT)[0];
                     let is_chosen = self.b.eq(chosen, node.label.index());
                     self.when(is_chosen, |lowerer| lowerer.node(node, inlined));
@@ -289,7 +297,8 @@ impl Lowerer<'_, '_> {
             let matches = if case.low == case.high {
                 compare(self, Relation::Eq, case.low)
             } else {
-                let (above, below) = (compare(self, Relation::Ge, case.low), compare(self, Relation::Le, case.high));
+                let (above, below) =
+                    (compare(self, Relation::Ge, case.low), compare(self, Relation::Le, case.high));
                 self.b.and(above, below)
             };
             self.when(matches, |lowerer| lowerer.follow(case.label, inlined));

@@ -78,7 +78,8 @@ pub fn parts(tree: &Tree, ty: Type) -> Parts {
 }
 
 fn add_parts(tree: &Tree, ty: Type, offset: u32, parts: &mut Parts) {
-    let row = |scalar: Scalar, count: u32| (0..count).map(move |index| (offset + index * scalar.size(), scalar));
+    let row =
+        |scalar: Scalar, count: u32| (0..count).map(move |index| (offset + index * scalar.size(), scalar));
     match ty.kind {
         Kind::Void => {}
         Kind::Array(_) | Kind::Record(_) if tree.types.size(ty) == 0 => {}
@@ -107,7 +108,9 @@ fn add_parts(tree: &Tree, ty: Type, offset: u32, parts: &mut Parts) {
 /// What to move a union in: its first scalar if that is at least a word, as then copies mostly match other accesses.
 fn union_unit(tree: &Tree, ty: Type) -> Scalar {
     let (types, mut first) = (&tree.types, ty);
-    while let Some(inner) = types.elements(first).map(|array| array.0).or_else(|| Some(types.record(first)?.members.first()?.ty)) {
+    while let Some(inner) =
+        types.elements(first).map(|array| array.0).or_else(|| Some(types.record(first)?.members.first()?.ty))
+    {
         first = inner;
     }
     let size = u64::from(first.scalar().size());
@@ -165,7 +168,11 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn initialise(&mut self, id: VariableId) {
         let variable = &self.tree.variables[id];
-        let (Storage::Automatic(Some(initialiser)), Some(&place)) = (&variable.storage, self.variables.get(&id)) else { return };
+        let (Storage::Automatic(Some(initialiser)), Some(&place)) =
+            (&variable.storage, self.variables.get(&id))
+        else {
+            return;
+        };
         if place.space == Space::Constant {
             return;
         }
@@ -212,7 +219,9 @@ impl Lowerer<'_, '_> {
                 let bytes = self.b.mul(index, self.tree.types.size(ty));
                 whole.plus(&mut self.b, bytes)
             }
-            ExprKind::Swizzle(whole, lanes) if ty.is_vector() => Place { lanes: Some(lanes), ..self.place(whole) },
+            ExprKind::Swizzle(whole, lanes) if ty.is_vector() => {
+                Place { lanes: Some(lanes), ..self.place(whole) }
+            }
             ExprKind::Swizzle(whole, lanes) => {
                 self.place(whole).at(&mut self.b, u64::from(lanes.get(0)) * self.tree.types.size(ty))
             }
@@ -232,7 +241,10 @@ impl Lowerer<'_, '_> {
         let space = variable.ty.space.unwrap_or(Space::Private);
         if let Storage::Static(linkage, _) = variable.storage {
             let is_fixed = variable.ty.is_read_only() && linkage != Linkage::Weak;
-            return Place { constant: is_fixed.then_some(id), ..Place::new(self.static_address(id, span), space) };
+            return Place {
+                constant: is_fixed.then_some(id),
+                ..Place::new(self.static_address(id, span), space)
+            };
         }
         match self.variables.get(&id) {
             Some(&place) => place,
@@ -260,33 +272,44 @@ impl Lowerer<'_, '_> {
         if start + size > self.tree.types.size(variable.ty) {
             return None;
         }
-        if let Some(&(at, target, addend)) = data.addresses.iter().find(|address| address.0 < start + size && start < address.0 + 8) {
-            let address = (at == start && access.mem == Mem::I64).then(|| self.static_address(target, variable.span))?;
+        if let Some(&(at, target, addend)) =
+            data.addresses.iter().find(|address| address.0 < start + size && start < address.0 + 8)
+        {
+            let address = (at == start && access.mem == Mem::I64)
+                .then(|| self.static_address(target, variable.span))?;
             return Some(self.b.add(address, addend));
         }
-        let bytes: [u8; 8] = std::array::from_fn(|index| data.bytes.get(start as usize + index).copied().unwrap_or(0));
+        let bytes: [u8; 8] =
+            std::array::from_fn(|index| data.bytes.get(start as usize + index).copied().unwrap_or(0));
         Some(self.b.constant(access.mem.ty(), access.mem.decode(&bytes)))
     }
 
     pub(super) fn store(&mut self, place: Place, ty: Type, values: &[Value]) {
         for ((offset, scalar), &value) in place.parts(self.tree, ty).into_iter().zip(values) {
-            let value = if scalar == Scalar::Bool { ops::convert(&mut self.b, value, scalar, Scalar::UChar) } else { value };
+            let value = if scalar == Scalar::Bool {
+                ops::convert(&mut self.b, value, scalar, Scalar::UChar)
+            } else {
+                value
+            };
             self.b.store(place.access(scalar.mem(), offset), place.base, value);
         }
     }
 
     /// Copies an object, or with no source zeroes it.
     pub(super) fn fill(&mut self, target: Place, ty: Type, source: Option<Place>) {
-        let transfer = |b: &mut Builder, target: Place, source: Option<Place>, (offset, scalar): (u32, Scalar)| {
-            let value = match source {
-                Some(source) => b.load(source.access(scalar.mem(), offset), source.base),
-                None => b.constant(scalar.mem().ty(), 0),
+        let transfer =
+            |b: &mut Builder, target: Place, source: Option<Place>, (offset, scalar): (u32, Scalar)| {
+                let value = match source {
+                    Some(source) => b.load(source.access(scalar.mem(), offset), source.base),
+                    None => b.constant(scalar.mem().ty(), 0),
+                };
+                b.store(target.access(scalar.mem(), offset), target.base, value);
             };
-            b.store(target.access(scalar.mem(), offset), target.base, value);
-        };
         let layout = self.tree.types.layout(ty);
         if layout.parts <= UNROLLED_PARTS {
-            return parts(self.tree, ty).into_iter().for_each(|part| transfer(&mut self.b, target, source, part));
+            return parts(self.tree, ty)
+                .into_iter()
+                .for_each(|part| transfer(&mut self.b, target, source, part));
         }
         let (unit, end) = (word(self.tree, ty), self.b.i64(layout.size));
         repeat(&mut self.b, end, unit.size(), |b, at| {

@@ -23,7 +23,6 @@ use crate::types::Type;
 pub use constant::{constant_bits, static_data};
 use memory::{Place, is_large, parts};
 
-
 struct Lowerer<'a, 'l> {
     tree: &'a Tree,
     b: Builder,
@@ -55,7 +54,11 @@ pub fn signature(tree: &Tree, id: FunctionId) -> [Vec<ir::Type>; 2] {
 }
 
 fn value_types(tree: &Tree, ty: Type) -> Vec<ir::Type> {
-    if is_large(tree, ty) { vec![ir::Type::I64] } else { parts(tree, ty).iter().map(|part| part.1.ir()).collect() }
+    if is_large(tree, ty) {
+        vec![ir::Type::I64]
+    } else {
+        parts(tree, ty).iter().map(|part| part.1.ir()).collect()
+    }
 }
 
 /// Lowers a function that has a body. Fails where something is nested too deeply.
@@ -74,7 +77,11 @@ pub fn function(tree: &Tree, linker: &mut Linker, id: FunctionId) -> Result<ir::
         let ty = tree.variables[param].ty;
         let values: Values = incoming.by_ref().take(value_types(tree, ty).len()).collect();
         if is_large(tree, ty) {
-            let space = if function.kernel.is_some() && is_shared(tree, param) { Space::Generic } else { Space::Private };
+            let space = if function.kernel.is_some() && is_shared(tree, param) {
+                Space::Generic
+            } else {
+                Space::Private
+            };
             lowerer.variables.insert(param, Place::new(values[0], space));
         } else {
             let place = lowerer.allocate(param);
@@ -94,7 +101,13 @@ fn is_shared(tree: &Tree, param: VariableId) -> bool {
 }
 
 /// Makes the function that reads a kernel's arguments, which lie at these offsets, and calls it.
-pub fn entry(tree: &Tree, linker: &mut Linker, id: FunctionId, callee: ir::Func, offsets: &[u32]) -> ir::Function {
+pub fn entry(
+    tree: &Tree,
+    linker: &mut Linker,
+    id: FunctionId,
+    callee: ir::Func,
+    offsets: &[u32],
+) -> ir::Function {
     let function = &tree.functions[id];
     let builder = Builder::new(format!("{}.entry", &tree.origins.symbols[function.name]), &[], &[]);
     let mut lowerer = Lowerer::new(tree, builder, Some(linker));
@@ -113,7 +126,11 @@ pub fn entry(tree: &Tree, linker: &mut Linker, id: FunctionId, callee: ir::Func,
             arguments.push(place.base);
         } else {
             for (at, scalar) in parts(tree, ty) {
-                arguments.push(b.pure(ir::Op::Arg { offset: offset + at, mem: scalar.mem() }, &[], scalar.ir()));
+                arguments.push(b.pure(
+                    ir::Op::Arg { offset: offset + at, mem: scalar.mem() },
+                    &[],
+                    scalar.ir(),
+                ));
             }
         }
     }

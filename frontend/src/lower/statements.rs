@@ -27,7 +27,9 @@ impl Lowerer<'_, '_> {
                 let test = self.scalar(test.expr);
                 self.locate(statement.span);
                 self.branch(test, |lowerer, holds| {
-                    if holds { Some(then) } else { otherwise }.into_iter().for_each(|arm| lowerer.statement(arm));
+                    if holds { Some(then) } else { otherwise }
+                        .into_iter()
+                        .for_each(|arm| lowerer.statement(arm));
                     Values::new()
                 });
             }

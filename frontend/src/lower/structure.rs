@@ -7,6 +7,7 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
+use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
 use crate::limits;
@@ -41,7 +42,9 @@ pub struct Plan {
 pub fn plan(edges: &[Vec<Edge>]) -> Option<Plan> {
     let (mut reached, mut nodes, mut visited) = (vec![false; edges.len()], vec![0], 0);
     while let Some(&node) = nodes.get(visited) {
-        nodes.extend(edges[node].iter().map(|edge| edge.to).filter(|&to| !std::mem::replace(&mut reached[to], true)));
+        nodes.extend(
+            edges[node].iter().map(|edge| edge.to).filter(|&to| !std::mem::replace(&mut reached[to], true)),
+        );
         visited += 1;
     }
     nodes.sort_unstable();
@@ -60,14 +63,21 @@ struct Root {
 }
 
 impl Plan {
-    fn lay_out(&mut self, edges: &[Vec<Edge>], nodes: &[usize], entries: &[usize], mut depth: u32) -> Option<()> {
+    fn lay_out(
+        &mut self,
+        edges: &[Vec<Edge>],
+        nodes: &[usize],
+        entries: &[usize],
+        mut depth: u32,
+    ) -> Option<()> {
         let roots = self.roots(edges, nodes, entries);
         for (index, root) in roots.iter().enumerate() {
             if index > 0 {
                 self.steps.push(Step::End);
                 depth -= 1;
             }
-            self.steps.extend(root.opens.iter().rev().map(|&later| Step::Block(roots[later].entries.clone())));
+            self.steps
+                .extend(root.opens.iter().rev().map(|&later| Step::Block(roots[later].entries.clone())));
             depth += root.opens.len() as u32;
             if depth > limits::NESTING {
                 return None;
@@ -96,12 +106,11 @@ impl Plan {
         }
         let mut roots = vec![Root { cycle: Vec::new(), entries: entries.to_vec(), opens: Vec::new() }];
         // The root that each node placed so far lies in, and the outermost blocks so far as (first root, last).
-        let (mut root_of, mut blocks) = (vec![None; nodes.len()], Vec::<(usize, usize)>::new());
+        let (mut root_of, mut blocks) = (vec![None::<usize>; nodes.len()], Vec::<(usize, usize)>::new());
         for component in kosaraju_scc(&graph).into_iter().rev() {
             let incoming = component.iter().flat_map(|&node| graph.edges_directed(node, petgraph::Incoming));
             let (outside, inside): (Vec<_>, Vec<_>) = incoming
-                .map(|edge| petgraph::visit::EdgeRef::id(&edge))
-                .filter_map(|edge| graph.edge_endpoints(edge).map(|(from, to)| (root_of[from.index()], graph[to], graph[edge])))
+                .map(|edge| (root_of[edge.source().index()], graph[edge.target()], *edge.weight()))
                 .partition(|edge| edge.0.is_some());
             let root = match outside[..] {
                 [] => 0,
@@ -117,8 +126,13 @@ impl Plan {
                     let index = roots.len();
                     blocks.push((first, index));
                     roots[first].opens.push(index);
-                    let cycle = sorted(component.iter().filter(|_| !inside.is_empty()).map(|&node| graph[node]));
-                    roots.push(Root { cycle, entries: sorted(outside.iter().map(|edge| edge.1)), opens: Vec::new() });
+                    let cycle =
+                        sorted(component.iter().filter(|_| !inside.is_empty()).map(|&node| graph[node]));
+                    roots.push(Root {
+                        cycle,
+                        entries: sorted(outside.iter().map(|edge| edge.1)),
+                        opens: Vec::new(),
+                    });
                     index
                 }
             };

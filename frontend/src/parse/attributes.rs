@@ -41,7 +41,9 @@ type Reader = fn(&mut Parser, Token, &mut Attributes) -> Result<()>;
 /// Each reads its arguments, from inside their parentheses.
 const WITH_ARGUMENTS: &[(&str, Reader)] = &[
     ("aligned", |parser, _, all| parser.alignment().map(|align| all.align = all.align.max(align))),
-    ("ext_vector_type", |parser, name, all| parser.vector_size(name, false).map(|size| all.vector = Some(size))),
+    ("ext_vector_type", |parser, name, all| {
+        parser.vector_size(name, false).map(|size| all.vector = Some(size))
+    }),
     ("vector_size", |parser, name, all| parser.vector_size(name, true).map(|size| all.vector = Some(size))),
     ("opencl_unroll_hint", |parser, _, all| parser.unroll_count().map(|hint| all.unroll = hint)),
     ("reqd_work_group_size", |parser, name, all| {
@@ -135,7 +137,9 @@ impl Parser<'_> {
         };
         if align != 0 && !align.is_power_of_two() || align > limits::ALIGNMENT {
             let most = limits::ALIGNMENT;
-            return Err(self.error(first.span, format_args!("requested alignment is not a power of 2 up to {most}")));
+            return Err(
+                self.error(first.span, format_args!("requested alignment is not a power of 2 up to {most}"))
+            );
         }
         Ok(align as u16)
     }
@@ -148,7 +152,8 @@ impl Parser<'_> {
             }
             let span = self.span();
             let value = u32::try_from(self.integer_constant()?).ok().filter(|&value| value > 0);
-            *extent = value.ok_or_else(|| self.error(span, "a work-group size must be a positive 32-bit integer"))?;
+            *extent = value
+                .ok_or_else(|| self.error(span, "a work-group size must be a positive 32-bit integer"))?;
         }
         let [x, y, z] = size;
         all.kernel.texts.push(format!("{}({x},{y},{z})", plain(self.spelling(name.symbol))));
@@ -164,7 +169,9 @@ impl Parser<'_> {
         let Some(VectorSize { count, in_bytes, span }) = all.vector.take() else { return Ok(ty) };
         let unit = if in_bytes { ty.scalar().size() } else { 1 };
         match (ty.kind, WIDTHS.into_iter().find(|&width| i128::from(u32::from(width) * unit) == count)) {
-            (Kind::Number(scalar, 1), Some(width)) if ty.kind != Type::BOOL.kind => Ok(Type::vector(scalar, width).within(ty)),
+            (Kind::Number(scalar, 1), Some(width)) if ty.kind != Type::BOOL.kind => {
+                Ok(Type::vector(scalar, width).within(ty))
+            }
             _ => Err(self.error(span, "a vector must have 2, 3, 4, 8 or 16 integer or floating components")),
         }
     }

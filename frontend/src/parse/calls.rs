@@ -48,19 +48,27 @@ impl Parser<'_> {
         if let ([only], false) = (&candidates[..], in_library) {
             return self.function_call(*only, arguments, name.span);
         }
-        let viable: Vec<_> = candidates.iter().filter_map(|&id| Some((id, self.ranks(id, arguments)?))).collect();
-        let is_best = |own: &Ranks| viable.iter().all(|(_, other)| own.iter().zip(other).all(|(own, other)| own <= other));
+        let viable: Vec<_> =
+            candidates.iter().filter_map(|&id| Some((id, self.ranks(id, arguments)?))).collect();
+        let is_best = |own: &Ranks| {
+            viable.iter().all(|(_, other)| own.iter().zip(other).all(|(own, other)| own <= other))
+        };
         let best: Vec<_> = viable.iter().filter(|(_, ranks)| is_best(ranks)).collect();
         let text = self.spelling(name.symbol).to_owned();
         let fits_library = in_library && self.fits_library(&text, arguments, !viable.is_empty());
         match best[..] {
-            [(id, ranks)] if !fits_library || ranks.iter().all(|&rank| rank == 0) => self.function_call(*id, arguments, name.span),
+            [(id, ranks)] if !fits_library || ranks.iter().all(|&rank| rank == 0) => {
+                self.function_call(*id, arguments, name.span)
+            }
             _ if fits_library => self.library_call(&text, arguments, name.span),
             _ => {
                 let reported = self.no_match(&text, arguments, !viable.is_empty(), name.span);
                 for &id in candidates.iter().take(CANDIDATES) {
                     let function = &self.tree.functions[id];
-                    self.note(function.span, format!("candidate function: {}", self.tree.signature(function)));
+                    self.note(
+                        function.span,
+                        format!("candidate function: {}", self.tree.signature(function)),
+                    );
                 }
                 Err(reported)
             }
@@ -88,7 +96,11 @@ impl Parser<'_> {
                 (_, Kind::Number(_, 2..), _) => 3,
                 (_, Kind::Number(Scalar::Int, 1), Kind::Number(from, 1)) if from < Scalar::Int => 1,
                 (_, Kind::Number(Scalar::Double, 1), Kind::Number(Scalar::Float, 1)) => 1,
-                _ if pointees.is_some_and(|(to, from)| to.space == from.space && self.tree.types.same(to, from)) => 1,
+                _ if pointees
+                    .is_some_and(|(to, from)| to.space == from.space && self.tree.types.same(to, from)) =>
+                {
+                    1
+                }
                 _ => 2,
             })
         };
@@ -97,10 +109,15 @@ impl Parser<'_> {
 
     fn function_call(&mut self, id: FunctionId, arguments: &[ExprId], span: Span) -> Result<ExprId> {
         let function = &self.tree.functions[id];
-        let (expected, given, result, declared) = (function.params.len(), arguments.len(), function.result, function.span);
+        let (expected, given, result, declared) =
+            (function.params.len(), arguments.len(), function.result, function.span);
         if expected != given {
-            let (amount, name) = (if given < expected { "few" } else { "many" }, self.spelling(function.name).to_owned());
-            let reported = self.error(span, format_args!("too {amount} arguments to function call, expected {expected}, have {given}"));
+            let (amount, name) =
+                (if given < expected { "few" } else { "many" }, self.spelling(function.name).to_owned());
+            let reported = self.error(
+                span,
+                format_args!("too {amount} arguments to function call, expected {expected}, have {given}"),
+            );
             self.note(declared, format_args!("'{name}' declared here"));
             return Err(reported);
         }
@@ -112,7 +129,8 @@ impl Parser<'_> {
             let param = &self.tree.variables[self.tree.functions[id].params[index]];
             let (ty, declared) = (param.ty, param.span);
             let outcome = self.coerce(argument, ty, Purpose::Pass);
-            converted.push(outcome.inspect_err(|_| self.note(declared, "passing argument to parameter here"))?);
+            converted
+                .push(outcome.inspect_err(|_| self.note(declared, "passing argument to parameter here"))?);
         }
         let list = self.list(&converted);
         Ok(self.node(ExprKind::Call(id, list), result, span))
@@ -148,12 +166,19 @@ impl Parser<'_> {
         }
         let resolved = match library::resolve(name, &self.library_arguments(&arguments)) {
             Ok(resolved) => resolved,
-            Err([]) => return Err(self.error(span, format_args!("implicit declaration of function '{name}' is invalid in OpenCL"))),
+            Err([]) => {
+                return Err(self.error(
+                    span,
+                    format_args!("implicit declaration of function '{name}' is invalid in OpenCL"),
+                ));
+            }
             Err(candidates) => return Err(self.no_library_match(name, &arguments, candidates, span)),
         };
         let overload = resolved.overload;
         match resolved.doubt {
-            Some(Doubt::Ambiguous) => self.warning(span, format_args!("call to '{name}' is ambiguous; using '{overload}'")),
+            Some(Doubt::Ambiguous) => {
+                self.warning(span, format_args!("call to '{name}' is ambiguous; using '{overload}'"))
+            }
             Some(Doubt::PointerMismatch) if !arguments.iter().any(|&argument| self.is_null(argument)) => {
                 self.warning(span, format_args!("incompatible pointer types in call to '{overload}'"));
             }
@@ -190,25 +215,40 @@ impl Parser<'_> {
     }
 
     fn no_match(&mut self, name: &str, arguments: &[ExprId], is_ambiguous: bool, span: Span) -> Reported {
-        let types: Vec<_> = arguments.iter().map(|&argument| self.tree.type_name(self.ty(argument))).collect();
-        let (fault, types) = (if is_ambiguous { "ambiguous" } else { "no matching function for" }, types.join(", "));
+        let types: Vec<_> =
+            arguments.iter().map(|&argument| self.tree.type_name(self.ty(argument))).collect();
+        let (fault, types) =
+            (if is_ambiguous { "ambiguous" } else { "no matching function for" }, types.join(", "));
         self.error(span, format_args!("{fault} call to '{name}' with arguments ({types})"))
     }
 
     /// Lists the candidates that have most in common with the arguments.
-    fn no_library_match(&mut self, name: &str, arguments: &[ExprId], candidates: &[Overload], span: Span) -> Reported {
+    fn no_library_match(
+        &mut self,
+        name: &str,
+        arguments: &[ExprId],
+        candidates: &[Overload],
+        span: Span,
+    ) -> Reported {
         let reported = self.no_match(name, arguments, false, span);
         let given = self.library_arguments(arguments);
         let distance = |pair: (&library::Type, &Argument)| match pair {
-            (library::Type::Number(a, n), Argument::Number(b, m)) => usize::from(a != b) + usize::from(n != m),
-            (library::Type::Pointer(param), Argument::Pointer { pointee, .. }) => usize::from(param.pointee != *pointee),
+            (library::Type::Number(a, n), Argument::Number(b, m)) => {
+                usize::from(a != b) + usize::from(n != m)
+            }
+            (library::Type::Pointer(param), Argument::Pointer { pointee, .. }) => {
+                usize::from(param.pointee != *pointee)
+            }
             (library::Type::Image(a, _), Argument::Image(b, _)) => usize::from(a != b),
             (library::Type::Sampler, Argument::Sampler) | (library::Type::Event, Argument::Event) => 0,
             _ => 2,
         };
         let mut nearest: Vec<&Overload> = candidates.iter().collect();
         nearest.sort_by_key(|candidate| {
-            (candidate.params.len().abs_diff(given.len()), candidate.params.iter().zip(&given).map(distance).sum::<usize>())
+            (
+                candidate.params.len().abs_diff(given.len()),
+                candidate.params.iter().zip(&given).map(distance).sum::<usize>(),
+            )
         });
         for candidate in nearest.iter().take(CANDIDATES) {
             self.log.remark(format_args!("candidate function: {candidate}"));
@@ -221,11 +261,19 @@ impl Parser<'_> {
 
     pub(super) fn printf(&mut self, arguments: &[ExprId], span: Span) -> Result<ExprId> {
         let format = arguments.first().and_then(|&format| self.tree.types.pointee(self.ty(format)));
-        if !format.is_some_and(|format| matches!(format.kind, Kind::Number(Scalar::Char | Scalar::UChar, 1))) {
+        if !format.is_some_and(|format| matches!(format.kind, Kind::Number(Scalar::Char | Scalar::UChar, 1)))
+        {
             return Err(self.error(span, "the first argument of 'printf' must be a format string"));
         }
-        if let Some(&odd) = arguments.iter().find(|&&argument| !self.ty(argument).is_number() && !self.ty(argument).is_pointer()) {
-            return Err(self.type_error(self.expr(odd).span, "'printf' cannot print a value of type", self.ty(odd)));
+        if let Some(&odd) = arguments
+            .iter()
+            .find(|&&argument| !self.ty(argument).is_number() && !self.ty(argument).is_pointer())
+        {
+            return Err(self.type_error(
+                self.expr(odd).span,
+                "'printf' cannot print a value of type",
+                self.ty(odd),
+            ));
         }
         let list = self.list(arguments);
         Ok(self.node(ExprKind::Printf(list), Type::INT, span))

@@ -59,7 +59,8 @@ impl Parser<'_> {
 
     pub(super) fn integer_constant(&mut self) -> Result<i128> {
         let (span, expr) = (self.span(), self.conditional()?);
-        self.try_integer(expr).ok_or_else(|| self.error(span, "expression is not an integer constant expression"))
+        self.try_integer(expr)
+            .ok_or_else(|| self.error(span, "expression is not an integer constant expression"))
     }
 
     /// Whether a value is a null pointer constant.
@@ -133,11 +134,17 @@ impl Parser<'_> {
         match (to.kind, from.kind) {
             _ if types.same(to, from) => Fit::Exact,
             (Kind::Pointer(_), Kind::Pointer(_)) => self.pointer_fit(value, to),
-            (Kind::Number(..), Kind::Number(_, 1)) | (Kind::Number(Scalar::Bool, _), Kind::Pointer(_)) => Fit::Converts,
+            (Kind::Number(..), Kind::Number(_, 1)) | (Kind::Number(Scalar::Bool, _), Kind::Pointer(_)) => {
+                Fit::Converts
+            }
             (Kind::Sampler, _) if from.is_integer() => Fit::Converts,
             (Kind::Pointer(_) | Kind::Event, _) if from.is_integer() && self.is_null(value) => Fit::Converts,
-            (Kind::Pointer(_), _) if from.is_integer() => Fit::Doubtful("incompatible integer to pointer conversion"),
-            (_, Kind::Pointer(_)) if to.is_integer() => Fit::Doubtful("incompatible pointer to integer conversion"),
+            (Kind::Pointer(_), _) if from.is_integer() => {
+                Fit::Doubtful("incompatible integer to pointer conversion")
+            }
+            (_, Kind::Pointer(_)) if to.is_integer() => {
+                Fit::Doubtful("incompatible pointer to integer conversion")
+            }
             _ => Fit::Refused("incompatible types"),
         }
     }
@@ -163,7 +170,9 @@ impl Parser<'_> {
     pub(super) fn coerce(&mut self, expr: ExprId, to: Type, purpose: Purpose) -> Result<ExprId> {
         let value = self.value(expr);
         let target = match to.kind {
-            Kind::Atomic(scalar) if purpose == Purpose::Initialise && self.ty(value).is_number() => Type::scalar_of(scalar),
+            Kind::Atomic(scalar) if purpose == Purpose::Initialise && self.ty(value).is_number() => {
+                Type::scalar_of(scalar)
+            }
             _ => to,
         };
         let fit = self.fit(value, target);
@@ -176,7 +185,11 @@ impl Parser<'_> {
                 Purpose::Pass => format!("passing {from} to parameter of type {to}"),
                 Purpose::Return => format!("returning {from} from a function with result type {to}"),
             };
-            let message = if reason.starts_with("incompatible") { format!("{reason} {action}") } else { format!("{action} {reason}") };
+            let message = if reason.starts_with("incompatible") {
+                format!("{reason} {action}")
+            } else {
+                format!("{action} {reason}")
+            };
             if matches!(fit, Fit::Refused(_)) {
                 return Err(self.error(span, message));
             }
@@ -198,7 +211,8 @@ impl Parser<'_> {
             _ => "is not allowed",
         };
         if !fault.is_empty() {
-            return Err(self.error(span, format!("casting {} to type {} {fault}", self.quoted(from), self.quoted(to))));
+            return Err(self
+                .error(span, format!("casting {} to type {} {fault}", self.quoted(from), self.quoted(to))));
         }
         if to.is_vector() && from.kind == Type::BOOL.kind {
             // In a vector, true has every bit set.
@@ -218,7 +232,9 @@ impl Parser<'_> {
         if width != usize::from(ty.width()) {
             let amount = if width < ty.width().into() { "few" } else { "many" };
             let expected = ty.width();
-            let message = format!("too {amount} elements in vector initialization (expected {expected} elements, have {width})");
+            let message = format!(
+                "too {amount} elements in vector initialization (expected {expected} elements, have {width})"
+            );
             return Err(self.error(span, message));
         }
         let list = self.list(&values);

@@ -48,7 +48,10 @@ impl Parser<'_> {
             Ok((holds, if parser.eat(sym::COMMA) { parser.string_bytes()? } else { Vec::new() }))
         })?;
         if !holds {
-            self.error(keyword.span, format_args!("static_assert failed \"{}\"", String::from_utf8_lossy(&message)));
+            self.error(
+                keyword.span,
+                format_args!("static_assert failed \"{}\"", String::from_utf8_lossy(&message)),
+            );
         }
         self.semicolon("_Static_assert")
     }
@@ -63,7 +66,13 @@ impl Parser<'_> {
 
     pub(super) fn new_variable(&mut self, name: Token, ty: Type, storage: Storage) -> VariableId {
         let is_automatic = matches!(storage, Storage::Automatic(_));
-        let id = self.tree.variables.push(Variable { name: name.symbol, ty, span: name.span, storage, other_uses: 0 });
+        let id = self.tree.variables.push(Variable {
+            name: name.symbol,
+            ty,
+            span: name.span,
+            storage,
+            other_uses: 0,
+        });
         if is_automatic {
             self.body.variables.push(id);
         }
@@ -142,7 +151,8 @@ impl Parser<'_> {
             return Ok(true);
         };
         let data = lower::static_data(self.tree, &initialiser);
-        let data = data.map_err(|span| self.error(span, "initializer element is not a compile-time constant"))?;
+        let data =
+            data.map_err(|span| self.error(span, "initializer element is not a compile-time constant"))?;
         self.tree.variables[id].storage = Storage::Static(linkage, Some(data));
         Ok(false)
     }
@@ -157,14 +167,21 @@ impl Parser<'_> {
             (_, true) if ty.kind == Kind::Sampler => return Space::Constant,
             (None | Some(Space::Global), true) if has_globals => return Space::Global,
             (None, true) if ty.is_const => {
-                self.warning(name.span, "program scope or static variable should reside in constant address space");
+                self.warning(
+                    name.span,
+                    "program scope or static variable should reside in constant address space",
+                );
                 return Space::Constant;
             }
-            (_, true) if has_globals => "program scope or static variable must reside in global or constant address space",
+            (_, true) if has_globals => {
+                "program scope or static variable must reside in global or constant address space"
+            }
             (_, true) => "program scope or static variable must reside in constant address space",
             (None | Some(Space::Private), false) => return Space::Private,
             (Some(Space::Local), false) if in_kernel => return Space::Local,
-            (Some(Space::Local), false) => "non-kernel function variable cannot be declared in local address space",
+            (Some(Space::Local), false) => {
+                "non-kernel function variable cannot be declared in local address space"
+            }
             (_, false) => "function scope variable cannot be declared in global or generic address space",
         };
         self.error(name.span, message);

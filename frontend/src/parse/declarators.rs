@@ -47,7 +47,11 @@ impl Parser<'_> {
         Ok(self.object_declarator(&specifiers, Naming::Forbidden)?.ty)
     }
 
-    pub(super) fn object_declarator(&mut self, specifiers: &Specifiers, naming: Naming) -> Result<Declarator> {
+    pub(super) fn object_declarator(
+        &mut self,
+        specifiers: &Specifiers,
+        naming: Naming,
+    ) -> Result<Declarator> {
         let declarator = self.declarator(specifiers, naming)?;
         match declarator.params {
             None => Ok(declarator),
@@ -92,7 +96,10 @@ impl Parser<'_> {
             return Err(self.too_deep(span));
         }
         if layout.size > limits::TYPE_BYTES {
-            return Err(self.error(span, format_args!("type is larger than the limit of {} MiB", limits::TYPE_BYTES >> 20)));
+            return Err(self.error(
+                span,
+                format_args!("type is larger than the limit of {} MiB", limits::TYPE_BYTES >> 20),
+            ));
         }
         Ok(())
     }
@@ -112,7 +119,9 @@ impl Parser<'_> {
         let mut inner = Derivations::new();
         if self.peek().is_identifier() && naming != Naming::Forbidden {
             declarator.name = self.next();
-        } else if self.is(sym::LPAREN) && (naming == Naming::Required || !next.is(sym::RPAREN) && !self.starts_type(next)) {
+        } else if self.is(sym::LPAREN)
+            && (naming == Naming::Required || !next.is(sym::RPAREN) && !self.starts_type(next))
+        {
             inner = self.parenthesised(|parser| parser.derivations(declarator, naming))?;
         } else if naming == Naming::Required {
             return Err(self.error_here("expected identifier or '('"));
@@ -121,7 +130,9 @@ impl Parser<'_> {
         loop {
             steps.push(match self.peek().symbol {
                 sym::LBRACKET => self.nested(Self::array_suffix)?,
-                sym::LPAREN => Derivation::Function(self.parenthesised(|parser| parser.scoped(Self::parameters))?),
+                sym::LPAREN => {
+                    Derivation::Function(self.parenthesised(|parser| parser.scoped(Self::parameters))?)
+                }
                 _ => break,
             });
         }
@@ -141,7 +152,8 @@ impl Parser<'_> {
                 return Err(self.type_error(span, "size of array has non-integer type", self.ty(size)));
             }
             let size = self.try_integer(size);
-            let size = size.ok_or_else(|| self.error(span, "variable length arrays are not supported in OpenCL"))?;
+            let size =
+                size.ok_or_else(|| self.error(span, "variable length arrays are not supported in OpenCL"))?;
             length = Some(u64::try_from(size).map_err(|_| self.error(span, "array has a negative size"))?);
         }
         self.expect(sym::RBRACKET)?;
@@ -168,7 +180,9 @@ impl Parser<'_> {
             if let Some((element, _)) = self.tree.types.elements(ty) {
                 ty = self.pointer_to(element);
             }
-            if ty.space.is_some_and(|space| space != Space::Private) && !matches!(ty.kind, Kind::Image(..) | Kind::Sampler) {
+            if ty.space.is_some_and(|space| space != Space::Private)
+                && !matches!(ty.kind, Kind::Image(..) | Kind::Sampler)
+            {
                 self.error(name.span, "parameter may not be qualified with an address space");
             }
             let id = self.new_variable(name, ty.in_space(Space::Private), Storage::Parameter);

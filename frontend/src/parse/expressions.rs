@@ -54,7 +54,11 @@ impl Parser<'_> {
             if self.body.function.is_none() || self.try_integer(test).is_some() {
                 test
             } else {
-                let kept = self.new_variable(Token::end(span), self.ty(test).in_space(Space::Private), Storage::Automatic(None));
+                let kept = self.new_variable(
+                    Token::end(span),
+                    self.ty(test).in_space(Space::Private),
+                    Storage::Automatic(None),
+                );
                 let place = self.variable(kept, span);
                 test = self.assign(place, test, span)?;
                 self.variable(kept, span)
@@ -84,7 +88,15 @@ impl Parser<'_> {
         match token.symbol {
             sym::LPAREN if self.starts_type(self.second()) => self.nested(Self::cast_or_literal),
             sym::SIZEOF | sym::ALIGNOF | sym::VEC_STEP => self.nested(Self::type_query),
-            sym::PLUS | sym::MINUS | sym::TILDE | sym::BANG | sym::STAR | sym::AMP | sym::INCREMENT | sym::DECREMENT | sym::EXTENSION => {
+            sym::PLUS
+            | sym::MINUS
+            | sym::TILDE
+            | sym::BANG
+            | sym::STAR
+            | sym::AMP
+            | sym::INCREMENT
+            | sym::DECREMENT
+            | sym::EXTENSION => {
                 self.at += 1;
                 let operand = self.nested(Self::prefixed)?;
                 match token.symbol {
@@ -114,7 +126,9 @@ impl Parser<'_> {
         }
         let literal = match self.arguments()?[..] {
             // In `(float4)(p)->x`, the suffix can only be meant for `p`.
-            [only] if !self.ty(only).is_number() => self.suffixes(only).and_then(|operand| self.cast(operand, ty, span))?,
+            [only] if !self.ty(only).is_number() => {
+                self.suffixes(only).and_then(|operand| self.cast(operand, ty, span))?
+            }
             [only] => self.cast(only, ty, span)?,
             ref parts => self.vector_literal(ty, parts, span)?,
         };
@@ -141,11 +155,16 @@ impl Parser<'_> {
         let keyword = self.next();
         let ty = if self.is(sym::LPAREN) && self.starts_type(self.second()) {
             let ty = self.parenthesised(Self::type_name)?;
-            if self.is(sym::LBRACE) { self.compound_literal(ty, keyword.span).map(|literal| self.ty(literal))? } else { ty }
+            if self.is(sym::LBRACE) {
+                self.compound_literal(ty, keyword.span).map(|literal| self.ty(literal))?
+            } else {
+                ty
+            }
         } else {
             self.prefixed().map(|operand| self.ty(operand))?
         };
-        if !ty.is_void() && !self.tree.types.is_complete(ty) || keyword.is(sym::VEC_STEP) && ty.is_aggregate() {
+        if !ty.is_void() && !self.tree.types.is_complete(ty) || keyword.is(sym::VEC_STEP) && ty.is_aggregate()
+        {
             let message = format!("invalid application of '{}' to type", self.spelling(keyword.symbol));
             return Err(self.type_error(keyword.span, &message, ty));
         }
@@ -162,7 +181,10 @@ impl Parser<'_> {
         let mut count = 0;
         loop {
             let token = self.peek();
-            if !matches!(token.symbol, sym::LBRACKET | sym::DOT | sym::ARROW | sym::INCREMENT | sym::DECREMENT | sym::LPAREN) {
+            if !matches!(
+                token.symbol,
+                sym::LBRACKET | sym::DOT | sym::ARROW | sym::INCREMENT | sym::DECREMENT | sym::LPAREN
+            ) {
                 return Ok(base);
             }
             self.at += 1;
@@ -180,7 +202,9 @@ impl Parser<'_> {
                     let name = self.identifier()?;
                     self.member(whole, name)?
                 }
-                sym::LPAREN => return Err(self.type_error(token.span, "cannot call an object of type", self.ty(base))),
+                sym::LPAREN => {
+                    return Err(self.type_error(token.span, "cannot call an object of type", self.ty(base)));
+                }
                 _ => self.increment(token, base, true)?,
             };
         }
@@ -202,7 +226,8 @@ impl Parser<'_> {
         match (token.kind, token.symbol) {
             (TokenKind::Number, _) => self.number(),
             (TokenKind::Char, _) => {
-                let value = literal::character(self.spelling(token.symbol)).map_err(|fault| self.error_here(fault))?;
+                let value = literal::character(self.spelling(token.symbol))
+                    .map_err(|fault| self.error_here(fault))?;
                 self.at += 1;
                 Ok(self.constant(value.into(), Type::INT, token.span))
             }
@@ -211,7 +236,9 @@ impl Parser<'_> {
                 self.at += 1;
                 Ok(self.constant(token.is(sym::TRUE).into(), Type::BOOL, token.span))
             }
-            (_, sym::LPAREN) if self.second().is(sym::LBRACE) => self.parenthesised(Self::statement_expression),
+            (_, sym::LPAREN) if self.second().is(sym::LBRACE) => {
+                self.parenthesised(Self::statement_expression)
+            }
             (_, sym::LPAREN) if self.is_parenthesised_function() => {
                 self.at += 3;
                 self.call(self.tokens[self.at - 2])
@@ -228,24 +255,38 @@ impl Parser<'_> {
 
     /// Whether `(name)(` comes next, as written to keep a macro of that name from being called.
     fn is_parenthesised_function(&mut self) -> bool {
-        matches!(self.tokens[self.at..], [_, name, close, open, ..]
-            if close.is(sym::RPAREN) && open.is(sym::LPAREN) && name.is_identifier()
-                && matches!(self.meaning(name.symbol), Meaning::Function | Meaning::Undeclared))
+        let [_, name, close, open, ..] = self.tokens[self.at..] else { return false };
+        close.is(sym::RPAREN)
+            && open.is(sym::LPAREN)
+            && name.is_identifier()
+            && matches!(self.meaning(name.symbol), Meaning::Function | Meaning::Undeclared)
     }
 
     fn number(&mut self) -> Result<ExprId> {
         let token = self.next();
         let plain = if self.tree.options.single_precision_constants { Scalar::Float } else { Scalar::Double };
-        Ok(match literal::number(self.spelling(token.symbol), plain).map_err(|fault| self.error(token.span, fault))? {
-            Number::Integer(value, scalar) => self.node(ExprKind::Constant(value), Type::scalar_of(scalar), token.span),
-            Number::Float(value, Scalar::Float) => {
-                self.node(ExprKind::Constant((value as f32).to_bits().into()), Type::scalar_of(Scalar::Float), token.span)
-            }
-            Number::Float(value, scalar) => {
-                let double = self.node(ExprKind::Constant(value.to_bits()), Type::scalar_of(Scalar::Double), token.span);
-                self.convert(double, Type::scalar_of(scalar))
-            }
-        })
+        Ok(
+            match literal::number(self.spelling(token.symbol), plain)
+                .map_err(|fault| self.error(token.span, fault))?
+            {
+                Number::Integer(value, scalar) => {
+                    self.node(ExprKind::Constant(value), Type::scalar_of(scalar), token.span)
+                }
+                Number::Float(value, Scalar::Float) => self.node(
+                    ExprKind::Constant((value as f32).to_bits().into()),
+                    Type::scalar_of(Scalar::Float),
+                    token.span,
+                ),
+                Number::Float(value, scalar) => {
+                    let double = self.node(
+                        ExprKind::Constant(value.to_bits()),
+                        Type::scalar_of(Scalar::Double),
+                        token.span,
+                    );
+                    self.convert(double, Type::scalar_of(scalar))
+                }
+            },
+        )
     }
 
     /// Reads one or more string literals in a row.
@@ -256,7 +297,11 @@ impl Parser<'_> {
         let mut bytes = Vec::new();
         while self.peek().kind == TokenKind::String {
             let text = self.spelling(self.peek().symbol);
-            let outcome = if text.starts_with('L') { Err("wide strings are not supported") } else { literal::unescape(text, &mut bytes) };
+            let outcome = if text.starts_with('L') {
+                Err("wide strings are not supported")
+            } else {
+                literal::unescape(text, &mut bytes)
+            };
             outcome.map_err(|fault| self.error_here(fault))?;
             self.at += 1;
         }
@@ -274,7 +319,9 @@ impl Parser<'_> {
         let text = self.spelling(token.symbol);
         let message = match (meaning, self.body.function) {
             (Meaning::Variable(id), _) => return Ok(self.variable(id, token.span)),
-            (Meaning::Enumerator(value, scalar), _) => return Ok(self.constant(value.into(), Type::scalar_of(scalar), token.span)),
+            (Meaning::Enumerator(value, scalar), _) => {
+                return Ok(self.constant(value.into(), Type::scalar_of(scalar), token.span));
+            }
             (Meaning::Typedef(_), _) => format!("unexpected type name '{text}': expected expression"),
             _ if self.is(sym::LPAREN) => return self.call(token),
             (Meaning::Function, _) => "taking address of function is not allowed".into(),
@@ -302,7 +349,9 @@ impl Parser<'_> {
                     Some(_) => {}
                 }
             }
-            chosen.or(default).ok_or_else(|| parser.type_error(keyword.span, "no generic association is compatible with", ty))
+            chosen.or(default).ok_or_else(|| {
+                parser.type_error(keyword.span, "no generic association is compatible with", ty)
+            })
         })
     }
 }

@@ -16,14 +16,20 @@ use crate::types::Kind;
 
 impl Parser<'_> {
     /// Gives whether the function had a body.
-    pub(super) fn function_declaration(&mut self, specifiers: &Specifiers, declarator: Declarator) -> Result<bool> {
+    pub(super) fn function_declaration(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: Declarator,
+    ) -> Result<bool> {
         let Declarator { name, ty, params, attributes } = declarator;
         let (params, has_body) = (params.unwrap_or_default(), self.is(sym::LBRACE));
         if params.last().is_some_and(|&last| self.tree.variables[last].ty.is_void()) {
             if self.spelling(name.symbol) == "printf" && !has_body {
                 return Ok(false);
             }
-            return Err(self.error(name.span, "invalid prototype, variadic arguments are not allowed in OpenCL"));
+            return Err(
+                self.error(name.span, "invalid prototype, variadic arguments are not allowed in OpenCL")
+            );
         }
         if ty.is_array() || matches!(ty.kind, Kind::Image(..)) {
             return Err(self.type_error(name.span, "function cannot return type", ty));
@@ -60,7 +66,9 @@ impl Parser<'_> {
     fn merge_function(&mut self, name: Token, new: Function) -> Result<FunctionId> {
         let tree = &mut *self.tree;
         let same_params = |old: &Function| {
-            let same = |(&a, &b): (&VariableId, &VariableId)| tree.types.same(tree.variables[a].ty, tree.variables[b].ty);
+            let same = |(&a, &b): (&VariableId, &VariableId)| {
+                tree.types.same(tree.variables[a].ty, tree.variables[b].ty)
+            };
             old.params.len() == new.params.len() && old.params.iter().zip(&new.params).all(same)
         };
         let known = self.functions.entry(name.symbol).or_default();
@@ -143,10 +151,13 @@ impl Parser<'_> {
         match &self.tree.stmts[id].kind {
             StmtKind::Expr(expr) => self.tree.stmts[id].jumps.is_empty() && !self.ty(*expr).is_void(),
             StmtKind::Initialise(_) | StmtKind::Label(_) => true,
-            StmtKind::Block(_, statements) => statements.clone().into_iter().all(|inner| self.surely_completes(inner)),
+            StmtKind::Block(_, statements) => {
+                statements.clone().into_iter().all(|inner| self.surely_completes(inner))
+            }
             &StmtKind::If(ref test, then, otherwise) => {
                 self.try_integer(test.expr).is_none()
-                    && (otherwise.is_none_or(|otherwise| self.surely_completes(otherwise)) || self.surely_completes(then))
+                    && (otherwise.is_none_or(|otherwise| self.surely_completes(otherwise))
+                        || self.surely_completes(then))
             }
             StmtKind::Loop(_) | StmtKind::Switch(_) | StmtKind::Goto(_) | StmtKind::Return(_) => false,
         }

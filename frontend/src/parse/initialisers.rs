@@ -45,13 +45,15 @@ impl Parser<'_> {
         if let Some((element, None)) = self.tree.types.elements(*ty) {
             *ty = Type { align: ty.align, ..self.array_of(element, Some(length), span)? };
         }
-        let covered: u64 = initialiser.values.iter().map(|&(_, value)| self.tree.types.size(self.ty(value))).sum();
+        let covered: u64 =
+            initialiser.values.iter().map(|&(_, value)| self.tree.types.size(self.ty(value))).sum();
         initialiser.is_partial |= covered != self.tree.types.size(*ty);
         Ok(initialiser)
     }
 
     fn is_string_for(&self, ty: Type) -> bool {
-        let is_text = |(element, _): (Type, _)| matches!(element.kind, Kind::Number(Scalar::Char | Scalar::UChar, 1));
+        let is_text =
+            |(element, _): (Type, _)| matches!(element.kind, Kind::Number(Scalar::Char | Scalar::UChar, 1));
         self.peek().kind == TokenKind::String
             && self.tree.types.elements(ty).is_some_and(is_text)
             && !self.second().is(sym::LBRACKET)
@@ -115,7 +117,8 @@ impl Parser<'_> {
         let Some(record) = types.record(level.ty) else {
             return (level.index == 0).then_some((level.ty, level.offset));
         };
-        let member = record.members.get(level.index as usize).filter(|member| types.is_complete(member.ty))?;
+        let member =
+            record.members.get(level.index as usize).filter(|member| types.is_complete(member.ty))?;
         Some((member.ty, level.offset + member.offset))
     }
 
@@ -177,7 +180,10 @@ impl Parser<'_> {
     fn repeat(&mut self, initialiser: &mut Initialiser, first: usize, repeats: u64, size: u64) -> Result<()> {
         let values = first..initialiser.values.len();
         if (first + values.len() * repeats as usize) > limits::REPEATED_VALUES && repeats > 0 {
-            return Err(self.error_here(format_args!("ranges make more than the limit of {} values", limits::REPEATED_VALUES)));
+            return Err(self.error_here(format_args!(
+                "ranges make more than the limit of {} values",
+                limits::REPEATED_VALUES
+            )));
         }
         for index in values {
             let (offset, value) = initialiser.values[index];
@@ -191,13 +197,20 @@ impl Parser<'_> {
         let (span, mut value) = (self.span(), None);
         loop {
             let part = self.part(path[path.len() - 1]);
-            let (ty, offset) = part.ok_or_else(|| self.error(span, "initializer for an empty aggregate requires braces"))?;
+            let (ty, offset) =
+                part.ok_or_else(|| self.error(span, "initializer for an empty aggregate requires braces"))?;
             if value.is_none() {
                 if self.is(sym::LBRACE) {
                     // Braces set the whole part, also what an earlier designator gave a value.
-                    if initialiser.is_partial && initialiser.values.last().is_some_and(|last| last.0 >= offset) {
+                    if initialiser.is_partial
+                        && initialiser.values.last().is_some_and(|last| last.0 >= offset)
+                    {
                         let range = offset..offset + self.tree.types.size(ty);
-                        initialiser.values.iter_mut().filter(|old| range.contains(&old.0)).for_each(|old| self.zero_out(&mut old.1));
+                        initialiser
+                            .values
+                            .iter_mut()
+                            .filter(|old| range.contains(&old.0))
+                            .for_each(|old| self.zero_out(&mut old.1));
                     }
                     return self.braced(ty, offset, initialiser).map(drop);
                 }
@@ -238,7 +251,8 @@ impl Parser<'_> {
 
     fn descend(&mut self, path: &mut Path) -> Result<()> {
         let part = self.part(path[path.len() - 1]);
-        let (ty, offset) = part.ok_or_else(|| self.error_here("a flexible array member cannot be initialized"))?;
+        let (ty, offset) =
+            part.ok_or_else(|| self.error_here("a flexible array member cannot be initialized"))?;
         path.push(Level { ty, offset, index: 0 });
         Ok(())
     }
@@ -258,11 +272,18 @@ impl Parser<'_> {
             }
         }
         let Some((_, length)) = self.tree.types.elements(path[depth].ty) else {
-            return Err(self.type_error(token.span, "array designator cannot initialize non-array type", path[depth].ty));
+            return Err(self.type_error(
+                token.span,
+                "array designator cannot initialize non-array type",
+                path[depth].ty,
+            ));
         };
         let low = self.integer_constant()?;
         let high = if self.eat(sym::ELLIPSIS) { self.integer_constant()? } else { low };
-        if low < 0 || high < low || high >= length.unwrap_or(limits::TYPE_BYTES).min(limits::TYPE_BYTES).into() {
+        if low < 0
+            || high < low
+            || high >= length.unwrap_or(limits::TYPE_BYTES).min(limits::TYPE_BYTES).into()
+        {
             return Err(self.error(token.span, "array designator index exceeds array bounds"));
         }
         self.expect(sym::RBRACKET)?;

@@ -29,7 +29,8 @@ const SPECIAL: &[(&str, Reader)] = &[
     }),
     ("choose_expr", |parser, span| {
         let [test, then, otherwise] = parser.exactly(span)?;
-        let test = parser.try_integer(test).ok_or_else(|| parser.error(span, "the condition must be a constant"))?;
+        let test =
+            parser.try_integer(test).ok_or_else(|| parser.error(span, "the condition must be a constant"))?;
         Ok(if test != 0 { then } else { otherwise })
     }),
     ("types_compatible_p", |parser, span| {
@@ -58,11 +59,12 @@ fn alias(name: &str) -> Option<Alias<'_>> {
         };
         Some(Alias { gives_int: true, ..plain(function, Some(operands)) })
     });
-    let rotation = [("rotateleft", false), ("rotateright", true)].into_iter().find_map(|(prefix, reverses)| {
-        let bits: u32 = name.strip_prefix(prefix)?.parse().ok()?;
-        let scalar = Scalar::NUMBERS.into_iter().find(|scalar| scalar.bits() == bits)?;
-        Some(Alias { reverses, ..plain("rotate", Some(scalar.unsigned())) })
-    });
+    let rotation =
+        [("rotateleft", false), ("rotateright", true)].into_iter().find_map(|(prefix, reverses)| {
+            let bits: u32 = name.strip_prefix(prefix)?.parse().ok()?;
+            let scalar = Scalar::NUMBERS.into_iter().find(|scalar| scalar.bits() == bits)?;
+            Some(Alias { reverses, ..plain("rotate", Some(scalar.unsigned())) })
+        });
     let known = |function: &&str| ferrocl_builtins::exists(function);
     counting.or(rotation).or_else(|| match name {
         "abs" => Some(Alias { gives_int: true, ..plain("abs", Some(Scalar::Int)) }),
@@ -95,7 +97,9 @@ impl Parser<'_> {
                 *argument = self.coerce(*argument, Type::scalar_of(scalar), Purpose::Pass)?;
             }
         }
-        if let Some(count) = arguments.last_mut().filter(|count| alias.reverses && self.ty(**count).is_integer()) {
+        if let Some(count) =
+            arguments.last_mut().filter(|count| alias.reverses && self.ty(**count).is_integer())
+        {
             *count = self.node(ExprKind::Negate(*count), self.ty(*count), span);
         }
         let result = self.library_call(alias.function, &arguments, span)?;
@@ -103,7 +107,9 @@ impl Parser<'_> {
     }
 
     fn exactly<const N: usize>(&mut self, span: Span) -> Result<[ExprId; N]> {
-        self.values()?[..].try_into().map_err(|_| self.error(span, format_args!("this builtin takes {N} arguments")))
+        self.values()?[..]
+            .try_into()
+            .map_err(|_| self.error(span, format_args!("this builtin takes {N} arguments")))
     }
 
     /// Reads `(something, type)`.
@@ -118,17 +124,26 @@ impl Parser<'_> {
     fn retyped(&mut self, keeps_bits: bool, span: Span) -> Result<ExprId> {
         let (value, to) = self.then_type(|parser| parser.assignment().map(|value| parser.value(value)))?;
         let (from, types) = (self.ty(value), &self.tree.types);
-        let is_plain = |ty: Type| ty.is_number() && ty.kind != Type::BOOL.kind || keeps_bits && ty.is_pointer();
-        let matches = if keeps_bits { types.size(from) == types.size(to) } else { from.width() == to.width() };
+        let is_plain =
+            |ty: Type| ty.is_number() && ty.kind != Type::BOOL.kind || keeps_bits && ty.is_pointer();
+        let matches =
+            if keeps_bits { types.size(from) == types.size(to) } else { from.width() == to.width() };
         if !is_plain(from) || !is_plain(to) || !matches {
-            return Err(self.error(span, format!("cannot make {} from {}", self.quoted(to), self.quoted(from))));
+            return Err(
+                self.error(span, format!("cannot make {} from {}", self.quoted(to), self.quoted(from)))
+            );
         }
-        Ok(self.node(if keeps_bits { ExprKind::Reinterpret(value) } else { ExprKind::Convert(value) }, to, span))
+        Ok(self.node(
+            if keeps_bits { ExprKind::Reinterpret(value) } else { ExprKind::Convert(value) },
+            to,
+            span,
+        ))
     }
 
     fn bytes(&mut self, copies: bool, span: Span) -> Result<ExprId> {
         let [target, mut source, count] = self.exactly(span)?;
-        let is_writable = self.tree.types.pointee(self.ty(target)).is_some_and(|pointee| !pointee.is_read_only());
+        let is_writable =
+            self.tree.types.pointee(self.ty(target)).is_some_and(|pointee| !pointee.is_read_only());
         if !is_writable || self.ty(source).is_pointer() != copies {
             return Err(self.error(span, "invalid arguments to a builtin that writes memory"));
         }
@@ -142,12 +157,20 @@ impl Parser<'_> {
     /// Picks from each operand the components that it supplies, and then selects between the two.
     fn shuffle_vector(&mut self, span: Span) -> Result<ExprId> {
         let values = self.values()?;
-        let indices: Option<Vec<i128>> = values.iter().skip(2).map(|&index| self.try_integer(index)).collect();
+        let indices: Option<Vec<i128>> =
+            values.iter().skip(2).map(|&index| self.try_integer(index)).collect();
         let from = values.first().map_or(Type::VOID, |&first| self.ty(first));
         let width = i128::from(from.width());
-        let indices = indices.filter(|all| [2, 3, 4, 8, 16].contains(&all.len()) && all.iter().all(|index| (-1..2 * width).contains(index)));
-        let (Some(indices), Kind::Number(scalar, 2..)) = (indices.filter(|_| self.ty(values[1]).kind == from.kind), from.kind) else {
-            return Err(self.error(span, "'__builtin_shufflevector' takes two vectors of one type and constant indices"));
+        let indices = indices.filter(|all| {
+            [2, 3, 4, 8, 16].contains(&all.len()) && all.iter().all(|index| (-1..2 * width).contains(index))
+        });
+        let (Some(indices), Kind::Number(scalar, 2..)) =
+            (indices.filter(|_| self.ty(values[1]).kind == from.kind), from.kind)
+        else {
+            return Err(self.error(
+                span,
+                "'__builtin_shufflevector' takes two vectors of one type and constant indices",
+            ));
         };
         let ty = Type::vector(scalar, indices.len() as u8);
         let lanes: Vec<u8> = indices.iter().map(|index| index.rem_euclid(width) as u8).collect();
@@ -155,7 +178,8 @@ impl Parser<'_> {
             let picked = self.node(ExprKind::Swizzle(vector, Lanes::new(&lanes)), ty, span);
             self.value(picked)
         });
-        let signs: Vec<_> = indices.iter().map(|index| self.constant(index - width, Type::INT, span)).collect();
+        let signs: Vec<_> =
+            indices.iter().map(|index| self.constant(index - width, Type::INT, span)).collect();
         let is_first = self.vector_literal(Type::vector(Scalar::Int, ty.width()), &signs, span)?;
         Ok(self.node(ExprKind::Select(is_first, first, second), ty, span))
     }

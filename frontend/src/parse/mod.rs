@@ -119,7 +119,11 @@ impl Parser<'_> {
     }
 
     fn expect(&mut self, symbol: Symbol) -> Result<()> {
-        if self.eat(symbol) { Ok(()) } else { Err(self.error_here(format!("expected '{}'", self.spelling(symbol)))) }
+        if self.eat(symbol) {
+            Ok(())
+        } else {
+            Err(self.error_here(format!("expected '{}'", self.spelling(symbol))))
+        }
     }
 
     /// A `;` that is missing at the end of a line is reported there, and taken as read.
@@ -134,7 +138,11 @@ impl Parser<'_> {
     }
 
     fn identifier(&mut self) -> Result<Token> {
-        if self.peek().is_identifier() { Ok(self.next()) } else { Err(self.error_here("expected identifier")) }
+        if self.peek().is_identifier() {
+            Ok(self.next())
+        } else {
+            Err(self.error_here("expected identifier"))
+        }
     }
 
     fn parenthesised<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -177,7 +185,11 @@ impl Parser<'_> {
     }
 
     fn too_deep(&mut self, span: Span) -> Reported {
-        self.log.fatal(&self.tree.origins, span, format_args!("nesting is deeper than the limit of {}", limits::NESTING))
+        self.log.fatal(
+            &self.tree.origins,
+            span,
+            format_args!("nesting is deeper than the limit of {}", limits::NESTING),
+        )
     }
 
     /// Parses a statement or declaration, and moves past it if it has an error. Fails if no more may be reported.

@@ -56,7 +56,9 @@ impl Parser<'_> {
     fn common_type(&mut self, left: ExprId, right: ExprId, span: Span) -> Result<Type> {
         let (a, b) = (self.ty(left), self.ty(right));
         let (vector, scalar) = match (a.kind, b.kind) {
-            (Kind::Number(x, 1), Kind::Number(y, 1)) => return Ok(Type::scalar_of(x.max(y).max(Scalar::Int))),
+            (Kind::Number(x, 1), Kind::Number(y, 1)) => {
+                return Ok(Type::scalar_of(x.max(y).max(Scalar::Int)));
+            }
             (Kind::Number(..), _) if a.kind == b.kind => return Ok(a),
             (Kind::Number(..), Kind::Number(_, 1)) => (a, b),
             (Kind::Number(_, 1), Kind::Number(..)) => (b, a),
@@ -68,7 +70,10 @@ impl Parser<'_> {
         // The specification forbids this, but `float4 * 0.5` is right on every GPU without doubles.
         if scalar.scalar() > vector.scalar() {
             let (scalar, vector) = (self.quoted(scalar), self.quoted(vector));
-            self.warning(span, format_args!("scalar operand type {scalar} has greater rank than the elements of {vector}"));
+            self.warning(
+                span,
+                format_args!("scalar operand type {scalar} has greater rank than the elements of {vector}"),
+            );
         }
         Ok(vector)
     }
@@ -91,22 +96,40 @@ impl Parser<'_> {
 
     fn operation(&mut self, operator: Operator, left: ExprId, right: ExprId, ty: Type, span: Span) -> ExprId {
         let contract = self.pragmas.contract && !self.tree.options.no_contraction;
-        self.node(ExprKind::Binary(Arithmetic { operator, contract, right_first: false }, left, right), ty, span)
+        self.node(
+            ExprKind::Binary(Arithmetic { operator, contract, right_first: false }, left, right),
+            ty,
+            span,
+        )
     }
 
-    pub(super) fn arithmetic(&mut self, operator: Operator, left: ExprId, right: ExprId, span: Span) -> Result<ExprId> {
+    pub(super) fn arithmetic(
+        &mut self,
+        operator: Operator,
+        left: ExprId,
+        right: ExprId,
+        span: Span,
+    ) -> Result<ExprId> {
         let (a, b) = (self.ty(left), self.ty(right));
         let are_whole = a.is_number() && b.is_number() && !a.scalar().is_float() && !b.scalar().is_float();
         let [x, y] = match operator {
-            Operator::Add | Operator::Sub if a.is_pointer() && b.is_integer() => return self.offset(operator, left, right, span),
-            Operator::Add if a.is_integer() && b.is_pointer() => return self.offset(operator, right, left, span),
+            Operator::Add | Operator::Sub if a.is_pointer() && b.is_integer() => {
+                return self.offset(operator, left, right, span);
+            }
+            Operator::Add if a.is_integer() && b.is_pointer() => {
+                return self.offset(operator, right, left, span);
+            }
             Operator::Sub if a.is_pointer() && b.is_pointer() => return self.difference(left, right, span),
-            Operator::Add | Operator::Sub | Operator::Mul | Operator::Div => self.balance(left, right, span)?,
+            Operator::Add | Operator::Sub | Operator::Mul | Operator::Div => {
+                self.balance(left, right, span)?
+            }
             Operator::Shl | Operator::Shr if are_whole && (b.width() == 1 || b.width() == a.width()) => {
                 let left = self.promote(left);
                 [left, self.convert(right, self.ty(left))]
             }
-            Operator::Rem | Operator::And | Operator::Or | Operator::Xor if are_whole => self.balance(left, right, span)?,
+            Operator::Rem | Operator::And | Operator::Or | Operator::Xor if are_whole => {
+                self.balance(left, right, span)?
+            }
             _ => return Err(self.invalid_operands(left, right, span)),
         };
         Ok(self.operation(operator, x, y, self.ty(x), span))
@@ -129,10 +152,14 @@ impl Parser<'_> {
 
     /// What two pointers point to, if their address spaces overlap.
     fn pointees(&mut self, left: ExprId, right: ExprId, span: Span) -> Result<[Type; 2]> {
-        let [a, b] = [left, right].map(|pointer| self.tree.types.pointee(self.ty(pointer)).unwrap_or(Type::VOID));
+        let [a, b] =
+            [left, right].map(|pointer| self.tree.types.pointee(self.ty(pointer)).unwrap_or(Type::VOID));
         if !encloses(a, b) && !encloses(b, a) {
             let [left, right] = [left, right].map(|operand| self.quoted(self.ty(operand)));
-            return Err(self.error(span, format_args!("{left} and {right} are pointers to non-overlapping address spaces")));
+            return Err(self.error(
+                span,
+                format_args!("{left} and {right} are pointers to non-overlapping address spaces"),
+            ));
         }
         Ok([a, b])
     }
@@ -142,7 +169,8 @@ impl Parser<'_> {
         if !self.tree.types.same(a, b) {
             return Err(self.invalid_operands(left, right, span));
         }
-        let (stride, bytes) = (self.stride(left, span)?, self.operation(Operator::Sub, left, right, Type::LONG, span));
+        let (stride, bytes) =
+            (self.stride(left, span)?, self.operation(Operator::Sub, left, right, Type::LONG, span));
         Ok(self.operation(Operator::Div, bytes, stride, Type::LONG, span))
     }
 
@@ -159,7 +187,14 @@ impl Parser<'_> {
             } else if let [x, y] = self.pointees(left, right, span)?
                 && !(x.is_void() || y.is_void() || self.tree.types.same(x, y))
             {
-                self.warning(span, format!("comparison of distinct pointer types ({} and {})", self.quoted(a), self.quoted(b)));
+                self.warning(
+                    span,
+                    format!(
+                        "comparison of distinct pointer types ({} and {})",
+                        self.quoted(a),
+                        self.quoted(b)
+                    ),
+                );
             }
         }
         let [left, right] = [left, right].map(|operand| self.convert(operand, Type::SIZE));
@@ -185,8 +220,16 @@ impl Parser<'_> {
     fn logical(&mut self, token: Token, left: ExprId, right: ExprId) -> Result<ExprId> {
         let (is_and, span) = (token.is(sym::AND), token.span);
         if self.ty(left).is_vector() || self.ty(right).is_vector() {
-            let [left, right] = self.balance(left, right, span)?.map(|operand| self.compare_with_zero(Relation::Ne, operand, span));
-            return Ok(self.operation(if is_and { Operator::And } else { Operator::Or }, left, right, self.ty(left), span));
+            let [left, right] = self
+                .balance(left, right, span)?
+                .map(|operand| self.compare_with_zero(Relation::Ne, operand, span));
+            return Ok(self.operation(
+                if is_and { Operator::And } else { Operator::Or },
+                left,
+                right,
+                self.ty(left),
+                span,
+            ));
         }
         let (left, right) = (self.truth(left)?, self.truth(right)?);
         let decided = self.constant((!is_and).into(), Type::BOOL, span);
@@ -202,9 +245,16 @@ impl Parser<'_> {
         Ok(match token.symbol {
             sym::PLUS if ty.is_number() => value,
             sym::MINUS if ty.is_number() => self.node(ExprKind::Negate(value), ty, span),
-            sym::TILDE if ty.is_number() && !ty.scalar().is_float() => self.node(ExprKind::Complement(value), ty, span),
-            sym::BANG if ty.is_number() || ty.is_pointer() => self.compare_with_zero(Relation::Eq, value, span),
-            _ => return Err(self.error(span, format!("invalid argument type {} to unary expression", self.quoted(ty)))),
+            sym::TILDE if ty.is_number() && !ty.scalar().is_float() => {
+                self.node(ExprKind::Complement(value), ty, span)
+            }
+            sym::BANG if ty.is_number() || ty.is_pointer() => {
+                self.compare_with_zero(Relation::Eq, value, span)
+            }
+            _ => {
+                return Err(self
+                    .error(span, format!("invalid argument type {} to unary expression", self.quoted(ty))));
+            }
         })
     }
 
@@ -215,7 +265,14 @@ impl Parser<'_> {
     }
 
     /// A compound assignment, increment or decrement.
-    pub(super) fn update(&mut self, operator: Operator, place: ExprId, operand: ExprId, gives_old: bool, span: Span) -> Result<ExprId> {
+    pub(super) fn update(
+        &mut self,
+        operator: Operator,
+        place: ExprId,
+        operand: ExprId,
+        gives_old: bool,
+        span: Span,
+    ) -> Result<ExprId> {
         let ty = self.assignable(place, span)?;
         let (current, operand) = (self.node(ExprKind::Current, ty, span), self.value(operand));
         let value = self.arithmetic(operator, current, operand, span)?;
@@ -235,14 +292,26 @@ impl Parser<'_> {
         self.update(operator(token.symbol).ok_or(Reported)?, place, one, gives_old, token.span)
     }
 
-    pub(super) fn choice(&mut self, test: ExprId, then: ExprId, otherwise: ExprId, span: Span) -> Result<ExprId> {
+    pub(super) fn choice(
+        &mut self,
+        test: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+        span: Span,
+    ) -> Result<ExprId> {
         let [test, then, otherwise] = [test, then, otherwise].map(|operand| self.value(operand));
         let (condition, a, b) = (self.ty(test), self.ty(then), self.ty(otherwise));
         if condition.is_vector() {
             let common = if a.kind == b.kind { a } else { self.common_type(then, otherwise, span)? };
-            if condition.scalar().is_float() || !common.is_number() || ![1, condition.width()].contains(&common.width()) {
+            if condition.scalar().is_float()
+                || !common.is_number()
+                || ![1, condition.width()].contains(&common.width())
+            {
                 let (condition, common) = (self.quoted(condition), self.quoted(common));
-                return Err(self.error(span, format_args!("vector condition type {condition} does not suit result type {common}")));
+                return Err(self.error(
+                    span,
+                    format_args!("vector condition type {condition} does not suit result type {common}"),
+                ));
             }
             let ty = Type::vector(common.scalar(), condition.width());
             let [then, otherwise] = [then, otherwise].map(|operand| self.convert(operand, ty));
@@ -255,9 +324,15 @@ impl Parser<'_> {
             (Kind::Pointer(_) | Kind::Event, _) if self.is_null(otherwise) => a,
             (_, Kind::Pointer(_) | Kind::Event) if self.is_null(then) => b,
             (Kind::Pointer(_), Kind::Pointer(_)) => self.common_pointer(then, otherwise, span)?,
-            _ => return Err(self.error(span, format!("incompatible operand types ({} and {})", self.quoted(a), self.quoted(b)))),
+            _ => {
+                return Err(self.error(
+                    span,
+                    format!("incompatible operand types ({} and {})", self.quoted(a), self.quoted(b)),
+                ));
+            }
         };
-        let (test, [then, otherwise]) = (self.truth(test)?, [then, otherwise].map(|operand| self.convert(operand, ty)));
+        let (test, [then, otherwise]) =
+            (self.truth(test)?, [then, otherwise].map(|operand| self.convert(operand, ty)));
         Ok(self.node(ExprKind::Conditional(test, then, otherwise), ty, span))
     }
 
@@ -265,7 +340,14 @@ impl Parser<'_> {
         let [a, b] = self.pointees(left, right, span)?;
         let is_same = self.tree.types.same(a, b);
         if !is_same && !a.is_void() && !b.is_void() {
-            self.warning(span, format!("pointer type mismatch ({} and {})", self.quoted(self.ty(left)), self.quoted(self.ty(right))));
+            self.warning(
+                span,
+                format!(
+                    "pointer type mismatch ({} and {})",
+                    self.quoted(self.ty(left)),
+                    self.quoted(self.ty(right))
+                ),
+            );
         }
         let pointee = if is_same { a } else { Type::VOID.within(a) }.within(b);
         Ok(self.pointer_to(if a.space == b.space { pointee } else { pointee.in_space(Space::Generic) }))

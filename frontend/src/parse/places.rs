@@ -15,16 +15,22 @@ use crate::types::{Kind, Member, Type};
 fn components(name: &str, width: u8) -> Option<Vec<u8>> {
     // A vector of three is halved as if it had four.
     let half = width.div_ceil(2);
-    let letters = |set: &str| name.chars().map(|letter| set.find(letter).map(|lane| lane as u8)).collect::<Option<Vec<_>>>();
+    let letters = |set: &str| {
+        name.chars().map(|letter| set.find(letter).map(|lane| lane as u8)).collect::<Option<Vec<_>>>()
+    };
     let lanes = match name {
         "lo" => return Some((0..half).collect()),
         "hi" => return Some((half..2 * half).collect()),
         "even" => return Some((0..half).map(|lane| 2 * lane).collect()),
         "odd" => return Some((0..half).map(|lane| 2 * lane + 1).collect()),
-        _ if name.starts_with(['s', 'S']) => name[1..].chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect(),
+        _ if name.starts_with(['s', 'S']) => {
+            name[1..].chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect()
+        }
         _ => letters("xyzw").or_else(|| letters("rgba")),
     };
-    lanes.filter(|lanes| lanes.iter().all(|&lane| lane < width) && WIDTHS.iter().any(|&n| usize::from(n) == lanes.len()))
+    lanes.filter(|lanes| {
+        lanes.iter().all(|&lane| lane < width) && WIDTHS.iter().any(|&n| usize::from(n) == lanes.len())
+    })
 }
 
 impl Parser<'_> {
@@ -45,7 +51,10 @@ impl Parser<'_> {
         if !self.is_lvalue(place) {
             return Err(self.error(span, "expression is not assignable"));
         }
-        if ty.is_array() || !self.tree.types.is_complete(ty) || matches!(ty.kind, Kind::Image(..) | Kind::Atomic(_)) {
+        if ty.is_array()
+            || !self.tree.types.is_complete(ty)
+            || matches!(ty.kind, Kind::Image(..) | Kind::Atomic(_))
+        {
             return Err(self.type_error(span, "cannot assign to an object of type", ty));
         }
         if ty.is_read_only() {
@@ -75,7 +84,9 @@ impl Parser<'_> {
         let pointer = self.value(pointer);
         match self.tree.types.pointee(self.ty(pointer)) {
             Some(ty) => Ok(self.node(ExprKind::Deref(pointer), ty, span)),
-            None => Err(self.type_error(span, "indirection requires a pointer operand, not", self.ty(pointer))),
+            None => {
+                Err(self.type_error(span, "indirection requires a pointer operand, not", self.ty(pointer)))
+            }
         }
     }
 
@@ -96,7 +107,11 @@ impl Parser<'_> {
         if matches!(self.expr(base).kind, ExprKind::Swizzle(..)) {
             base = self.value(base);
         }
-        let element = self.tree.types.elements(ty).map_or(Type::scalar_of(ty.scalar()).within(ty), |(element, _)| element);
+        let element = self
+            .tree
+            .types
+            .elements(ty)
+            .map_or(Type::scalar_of(ty.scalar()).within(ty), |(element, _)| element);
         let index = self.convert(index, Type::LONG);
         Ok(self.part_of(ExprKind::Index(base, index), element, span))
     }
@@ -126,7 +141,11 @@ impl Parser<'_> {
         loop {
             let whole = self.ty(base);
             let (_, member) = self.find_member(whole, name)?;
-            base = self.part_of(ExprKind::Member(base, member.offset as u32), member.ty.within(whole), name.span);
+            base = self.part_of(
+                ExprKind::Member(base, member.offset as u32),
+                member.ty.within(whole),
+                name.span,
+            );
             if member.name == name.symbol {
                 return Ok(base);
             }

@@ -47,8 +47,12 @@ impl Parser<'_> {
         let words: Vec<&str> = tokens.iter().map(|token| &self.tree.origins.symbols[token.symbol]).collect();
         let start = pragma.tokens.start;
         match words[..] {
-            ["unroll"] | ["clang", "loop", "unroll", "(", "full" | "enable", ..] => return Ok(Some(Hint::Unroll(0))),
-            ["nounroll"] | ["clang", "loop", "unroll", "(", "disable", ..] => return Ok(Some(Hint::Unroll(1))),
+            ["unroll"] | ["clang", "loop", "unroll", "(", "full" | "enable", ..] => {
+                return Ok(Some(Hint::Unroll(0)));
+            }
+            ["nounroll"] | ["clang", "loop", "unroll", "(", "disable", ..] => {
+                return Ok(Some(Hint::Unroll(1)));
+            }
             ["unroll", ..] | ["clang", "loop", "unroll_count", ..] => {
                 self.at = start + if words[0] == "unroll" { 1 } else { 3 };
                 return self.unroll_count().map(Some);
@@ -58,7 +62,8 @@ impl Parser<'_> {
             }
             ["pack", "(", action, ..] => {
                 let number = tokens.iter().position(|token| token.kind == TokenKind::Number);
-                let size = number.and_then(|at| words[at].parse::<u64>().ok()).filter(|size| size.is_power_of_two());
+                let size =
+                    number.and_then(|at| words[at].parse::<u64>().ok()).filter(|size| size.is_power_of_two());
                 let state = &mut self.pragmas;
                 match action {
                     "push" => state.pushed_packings.push(state.packing),
@@ -78,6 +83,8 @@ impl Parser<'_> {
             return Ok(Hint::Unroll(0));
         }
         let count = self.conditional()?;
-        Ok(self.try_integer(count).map_or(Hint::None, |count| Hint::Unroll(count.clamp(1, u16::MAX.into()) as u16)))
+        Ok(self
+            .try_integer(count)
+            .map_or(Hint::None, |count| Hint::Unroll(count.clamp(1, u16::MAX.into()) as u16)))
     }
 }

@@ -37,7 +37,9 @@ impl Parser<'_> {
             }
         }
         let ty = match known {
-            _ if keyword.is(sym::ENUM) && self.is(sym::LBRACE) => self.enumeration(name, attributes.clone())?,
+            _ if keyword.is(sym::ENUM) && self.is(sym::LBRACE) => {
+                self.enumeration(name, attributes.clone())?
+            }
             Some(old) => old.value.ty,
             None if keyword.is(sym::ENUM) => Type::scalar_of(Scalar::UInt),
             None => {
@@ -74,7 +76,9 @@ impl Parser<'_> {
         let (name, specifiers) = (Token::end(self.span()), self.specifiers()?);
         if self.eat(sym::SEMICOLON) {
             let Type { alias, .. } = specifiers.ty;
-            if self.tree.types.record(specifiers.ty).is_some_and(|record| record.tag == sym::EMPTY) && alias == sym::EMPTY {
+            if self.tree.types.record(specifiers.ty).is_some_and(|record| record.tag == sym::EMPTY)
+                && alias == sym::EMPTY
+            {
                 fields.push(Field { name, ty: specifiers.ty, attributes: specifiers.attributes });
             }
             return Ok(());
@@ -166,6 +170,8 @@ impl Parser<'_> {
 }
 
 fn holding(least: i128, most: i128, choices: &[Scalar]) -> Scalar {
-    let holds = |scalar: &Scalar| [least, most].iter().all(|&value| super::conversions::wrap(value, *scalar) == value);
+    let holds = |scalar: &Scalar| {
+        [least, most].iter().all(|&value| super::conversions::wrap(value, *scalar) == value)
+    };
     choices.iter().copied().find(holds).unwrap_or(Scalar::ULong)
 }

@@ -114,9 +114,13 @@ const TYPEDEFS: [(&str, Kind); 19] = {
 fn predeclared_type(name: &str) -> Option<Kind> {
     let number = Scalar::NUMBERS.into_iter().find_map(|scalar| {
         let digits = name.strip_prefix(scalar.name())?;
-        Some(Kind::Number(scalar, WIDTHS[["", "2", "3", "4", "8", "16"].iter().position(|&known| known == digits)?]))
+        Some(Kind::Number(
+            scalar,
+            WIDTHS[["", "2", "3", "4", "8", "16"].iter().position(|&known| known == digits)?],
+        ))
     });
-    let image = || Some(Kind::Image(IMAGE_TYPES.iter().find(|image| image.1 == name)?.0, ImageAccess::ReadOnly));
+    let image =
+        || Some(Kind::Image(IMAGE_TYPES.iter().find(|image| image.1 == name)?.0, ImageAccess::ReadOnly));
     let name = if name == "atomic_intptr_t" { "atomic_long" } else { name };
     number.or_else(image).or_else(|| Some(TYPEDEFS.iter().find(|typedef| typedef.0 == name)?.1))
 }

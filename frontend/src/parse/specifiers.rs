@@ -77,7 +77,14 @@ impl Parser<'_> {
         let first = self.peek();
         let (mut words, mut qualifiers, mut access) = (Words::default(), Type::VOID, None);
         let attributes = Attributes::default();
-        let mut all = Specifiers { ty: Type::INT, class: None, is_inline: false, is_kernel: false, is_inferred: false, attributes };
+        let mut all = Specifiers {
+            ty: Type::INT,
+            class: None,
+            is_inline: false,
+            is_kernel: false,
+            is_inferred: false,
+            attributes,
+        };
         let start = self.at;
         loop {
             if self.qualifier(&mut qualifiers) {
@@ -107,9 +114,15 @@ impl Parser<'_> {
                 sym::READ_ONLY => access = Some(ImageAccess::ReadOnly),
                 sym::WRITE_ONLY => access = Some(ImageAccess::WriteOnly),
                 sym::READ_WRITE => access = Some(ImageAccess::ReadWrite),
-                sym::ALIGNAS => all.attributes.align = all.attributes.align.max(self.parenthesised(Self::alignment)?),
-                sym::SIGNED | sym::UNSIGNED => is_repeat = words.sign.replace(token.symbol).is_some_and(|old| old != token.symbol),
-                sym::SHORT | sym::LONG => is_repeat = words.length.replace(token.symbol).is_some_and(|old| old != token.symbol),
+                sym::ALIGNAS => {
+                    all.attributes.align = all.attributes.align.max(self.parenthesised(Self::alignment)?)
+                }
+                sym::SIGNED | sym::UNSIGNED => {
+                    is_repeat = words.sign.replace(token.symbol).is_some_and(|old| old != token.symbol)
+                }
+                sym::SHORT | sym::LONG => {
+                    is_repeat = words.length.replace(token.symbol).is_some_and(|old| old != token.symbol)
+                }
                 _ => {
                     all.is_inferred |= token.is(sym::AUTO_TYPE);
                     is_repeat = words.base.replace(self.base_type(token)?).is_some();
@@ -117,7 +130,10 @@ impl Parser<'_> {
             }
             if is_repeat {
                 let word = self.spelling(token.symbol);
-                return Err(self.error(token.span, format!("cannot combine '{word}' with the previous declaration specifier")));
+                return Err(self.error(
+                    token.span,
+                    format!("cannot combine '{word}' with the previous declaration specifier"),
+                ));
             }
         }
         if words.is_empty() {
@@ -126,7 +142,9 @@ impl Parser<'_> {
             }
             self.warning(self.span(), "type specifier missing, defaults to 'int'");
         }
-        let mut ty = words.combine().ok_or_else(|| self.error(first.span, "invalid combination of type specifiers"))?;
+        let mut ty = words
+            .combine()
+            .ok_or_else(|| self.error(first.span, "invalid combination of type specifiers"))?;
         if ty.space.zip(qualifiers.space).is_some_and(|(own, added)| own != added) {
             return Err(self.error(first.span, "multiple address spaces specified for type"));
         }
@@ -154,7 +172,8 @@ impl Parser<'_> {
     /// Whether the next token is an undeclared name that stands where only a type can.
     pub(super) fn is_unknown_type(&mut self, in_declaration: bool) -> bool {
         let (token, next) = (self.peek(), self.second());
-        let is_declarator = next.is_identifier() || in_declaration && (next.is(sym::STAR) || next.symbol.starts_declaration());
+        let is_declarator = next.is_identifier()
+            || in_declaration && (next.is(sym::STAR) || next.symbol.starts_declaration());
         is_declarator && token.is_identifier() && matches!(self.meaning(token.symbol), Meaning::Undeclared)
     }
 
@@ -162,10 +181,12 @@ impl Parser<'_> {
         Ok(Type::scalar_of(match keyword.symbol {
             sym::VOID => return Ok(Type::VOID),
             sym::STRUCT | sym::UNION | sym::ENUM => return self.nested(|parser| parser.tagged_type(keyword)),
-            sym::TYPEOF => return self.parenthesised(Self::type_or_expression).map(|ty| {
-                // A variable's address space would rule the type out for declaring another.
-                Type { space: None, ..ty }
-            }),
+            sym::TYPEOF => {
+                return self.parenthesised(Self::type_or_expression).map(|ty| {
+                    // A variable's address space would rule the type out for declaring another.
+                    Type { space: None, ..ty }
+                });
+            }
             sym::ATOMIC => {
                 let ty = self.parenthesised(Self::type_name)?;
                 return match ty.kind {
@@ -178,11 +199,17 @@ impl Parser<'_> {
             sym::HALF => Scalar::Half,
             sym::FLOAT => Scalar::Float,
             sym::DOUBLE => Scalar::Double,
-            _ => Scalar::Int,
+            sym::INT => Scalar::Int,
+            // `__auto_type`, whose type comes later.
+            _ => return Ok(Type::VOID),
         }))
     }
 
     fn type_or_expression(&mut self) -> Result<Type> {
-        if self.starts_type(self.peek()) { self.type_name() } else { self.expression().map(|expr| self.ty(expr)) }
+        if self.starts_type(self.peek()) {
+            self.type_name()
+        } else {
+            self.expression().map(|expr| self.ty(expr))
+        }
     }
 }

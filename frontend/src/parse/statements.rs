@@ -14,7 +14,9 @@ use crate::diagnostics::{Reported, Result};
 use crate::sources::Span;
 use crate::symbol::{Symbol, sym};
 use crate::token::Token;
-use crate::tree::{Case, Clause, ExprId, ExprKind, FunctionId, LabelId, Loop, Stmt, StmtId, StmtKind, Switch, VariableId};
+use crate::tree::{
+    Case, Clause, ExprId, ExprKind, FunctionId, LabelId, Loop, Stmt, StmtId, StmtKind, Switch, VariableId,
+};
 use crate::types::Type;
 
 /// What is known of the function being defined.
@@ -107,7 +109,11 @@ impl Parser<'_> {
                 let before = statements.len();
                 parser.recovering(|parser| parser.block_item(statements))?;
                 if let Some(&newest) = statements[before..].last() {
-                    last = if let StmtKind::Expr(expr) = parser.tree.stmts[newest].kind { Some(expr) } else { None };
+                    last = if let StmtKind::Expr(expr) = parser.tree.stmts[newest].kind {
+                        Some(expr)
+                    } else {
+                        None
+                    };
                 }
             }
             parser.apply_pragmas()?;
@@ -208,14 +214,23 @@ impl Parser<'_> {
     fn case(&mut self, label: LabelId, is_new: bool) -> Result<()> {
         let (keyword, span) = (self.next(), self.span());
         let low = keyword.is(sym::CASE).then(|| self.integer_constant()).transpose()?;
-        let high = if low.is_some() && self.eat(sym::ELLIPSIS) { Some(self.integer_constant()?) } else { low };
+        let high =
+            if low.is_some() && self.eat(sym::ELLIPSIS) { Some(self.integer_constant()?) } else { low };
         self.expect(sym::COLON)?;
         let Some(switch) = &mut self.body.switch else {
-            return Err(self.error(keyword.span, format!("'{}' statement not in switch statement", self.spelling(keyword.symbol))));
+            return Err(self.error(
+                keyword.span,
+                format!("'{}' statement not in switch statement", self.spelling(keyword.symbol)),
+            ));
         };
         switch.entries += usize::from(is_new);
         if let Some((low, high)) = low.zip(high) {
-            switch.cases.push(Case { low: wrap(low, switch.scalar), high: wrap(high, switch.scalar), label, span });
+            switch.cases.push(Case {
+                low: wrap(low, switch.scalar),
+                high: wrap(high, switch.scalar),
+                label,
+                span,
+            });
         } else if switch.default.replace(label).is_some() {
             self.error(keyword.span, "multiple default labels in one switch");
         }
@@ -228,7 +243,10 @@ impl Parser<'_> {
             let label = &self.body.named[&name.symbol];
             if label.definition.is_none() {
                 self.error(name.span, format!("use of undeclared label '{}'", self.spelling(name.symbol)));
-            } else if label.within.is_some_and(|start| !(start..self.body.expression_ends[&start]).contains(&at)) {
+            } else if label
+                .within
+                .is_some_and(|start| !(start..self.body.expression_ends[&start]).contains(&at))
+            {
                 self.error(name.span, "cannot jump into a statement expression");
             }
         }
@@ -238,7 +256,10 @@ impl Parser<'_> {
         let (token, mark) = (self.peek(), self.statement_mark());
         let kind = match token.symbol {
             sym::LBRACE => return Ok(self.scoped(Self::braces)?.0),
-            sym::FOR => return self.scoped(|parser| parser.block(|parser, statements| parser.for_loop(hint, statements))),
+            sym::FOR => {
+                return self
+                    .scoped(|parser| parser.block(|parser, statements| parser.for_loop(hint, statements)));
+            }
             sym::IF => {
                 self.at += 1;
                 let (test, then) = (self.heading(Self::test)?, self.substatement()?);
@@ -292,7 +313,10 @@ impl Parser<'_> {
         let is_bare = !self.is(sym::LPAREN);
         let expr = self.expression()?;
         if is_bare && matches!(self.expr(expr).kind, ExprKind::Assign(..)) {
-            self.warning(self.expr(expr).span, "using the result of an assignment as a condition without parentheses");
+            self.warning(
+                self.expr(expr).span,
+                "using the result of an assignment as a condition without parentheses",
+            );
         }
         self.truth(expr)
     }
@@ -331,7 +355,11 @@ impl Parser<'_> {
         let value = self.heading(|parser| {
             let (span, value) = (parser.span(), parser.expression()?);
             if !parser.ty(value).is_integer() {
-                return Err(parser.type_error(span, "switch requires an expression of integer type, not", parser.ty(value)));
+                return Err(parser.type_error(
+                    span,
+                    "switch requires an expression of integer type, not",
+                    parser.ty(value),
+                ));
             }
             Ok(parser.promote(value))
         })?;
@@ -340,7 +368,8 @@ impl Parser<'_> {
         let outer = (self.body.switch.replace(open), self.body.break_to.replace(exit));
         let body = self.substatement();
         self.body.break_to = outer.1;
-        let OpenSwitch { mut cases, default, entries, .. } = replace(&mut self.body.switch, outer.0).ok_or(Reported)?;
+        let OpenSwitch { mut cases, default, entries, .. } =
+            replace(&mut self.body.switch, outer.0).ok_or(Reported)?;
         let body = body?;
         self.body.entries -= entries.min(self.body.entries);
         cases.retain(|case| case.low <= case.high);
@@ -381,7 +410,10 @@ impl Parser<'_> {
         let value = (!self.is(sym::SEMICOLON)).then(|| self.expression()).transpose()?;
         if value.is_none_or(|value| self.ty(value).is_void()) != result.is_void() {
             let (kind, verb) = if result.is_void() { ("void", "should not") } else { ("non-void", "should") };
-            return Err(self.error(keyword.span, format!("{kind} function '{}' {verb} return a value", self.spelling(name))));
+            return Err(self.error(
+                keyword.span,
+                format!("{kind} function '{}' {verb} return a value", self.spelling(name)),
+            ));
         }
         let value = value.map(|value| self.coerce(value, result, Purpose::Return)).transpose()?;
         self.semicolon("return statement")?;

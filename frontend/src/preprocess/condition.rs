@@ -70,7 +70,9 @@ impl Preprocessor<'_> {
         self.nesting = nesting;
         let value = outcome?.value;
         if !next.is_end() {
-            return Err(self.error(next.span, "token is not a valid binary operator in a preprocessor subexpression"));
+            return Err(
+                self.error(next.span, "token is not a valid binary operator in a preprocessor subexpression")
+            );
         }
         Ok(value != 0)
     }
@@ -91,7 +93,8 @@ impl Condition<'_, '_> {
         if token.is(symbol) {
             return Ok(());
         }
-        let message = format!("expected '{}' in preprocessor expression", &self.preprocessor.origins.symbols[symbol]);
+        let message =
+            format!("expected '{}' in preprocessor expression", &self.preprocessor.origins.symbols[symbol]);
         Err(self.preprocessor.error(token.span, message))
     }
 
@@ -106,7 +109,10 @@ impl Condition<'_, '_> {
         self.expect(sym::COLON)?;
         let otherwise = self.conditional(live && test.value == 0)?;
         self.preprocessor.nesting -= 1;
-        Ok(Integer::new(if test.value != 0 { then } else { otherwise }.value, then.unsigned || otherwise.unsigned))
+        Ok(Integer::new(
+            if test.value != 0 { then } else { otherwise }.value,
+            then.unsigned || otherwise.unsigned,
+        ))
     }
 
     fn binary(&mut self, least: u8, live: bool) -> Result<Integer> {
@@ -117,7 +123,9 @@ impl Condition<'_, '_> {
             let right = self.binary(operator.precedence() + 1, live && !decided)?;
             left = match left.apply(operator.symbol, right) {
                 None if live => {
-                    return Err(self.preprocessor.error(operator.span, "division by zero in preprocessor expression"));
+                    return Err(self
+                        .preprocessor
+                        .error(operator.span, "division by zero in preprocessor expression"));
                 }
                 result => result.unwrap_or(left),
             };
@@ -138,7 +146,8 @@ impl Condition<'_, '_> {
             sym::MINUS => self.unary(live).map(|operand| Integer::new(-operand.value, operand.unsigned))?,
             sym::TILDE => self.unary(live).map(|operand| Integer::new(!operand.value, operand.unsigned))?,
             sym::BANG => Integer::truth(self.unary(live)?.value == 0),
-            _ => value(token, self.preprocessor.spelling(token)).map_err(|fault| self.preprocessor.error(token.span, fault))?,
+            _ => value(token, self.preprocessor.spelling(token))
+                .map_err(|fault| self.preprocessor.error(token.span, fault))?,
         };
         self.preprocessor.nesting -= 1;
         Ok(result)
@@ -150,7 +159,9 @@ fn value(token: Token, text: &str) -> std::result::Result<Integer, String> {
         TokenKind::Name => Ok(Integer::truth(token.is(sym::TRUE))),
         TokenKind::Char => Ok(Integer::new(literal::character(text)?.into(), false)),
         TokenKind::Number => match literal::number(text, Scalar::Double)? {
-            Number::Integer(value, scalar) => Ok(Integer::new(value.into(), scalar == Scalar::ULong || text.contains(['u', 'U']))),
+            Number::Integer(value, scalar) => {
+                Ok(Integer::new(value.into(), scalar == Scalar::ULong || text.contains(['u', 'U'])))
+            }
             Number::Float(..) => Err("floating point literal in preprocessor expression".into()),
         },
         _ => Err("expected value in preprocessor expression".into()),

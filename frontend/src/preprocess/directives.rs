@@ -74,7 +74,8 @@ impl Preprocessor<'_> {
     /// Carries out an `#elif`, `#else` or `#endif`, and gives whether the lines after it count.
     fn next_group(&mut self, directive: &str, span: Span, line: &[Token]) -> Result<bool> {
         let outer = self.outer_conditionals();
-        let Some(mut open) = (self.conditionals.len() > outer).then(|| self.conditionals.pop()).flatten() else {
+        let Some(mut open) = (self.conditionals.len() > outer).then(|| self.conditionals.pop()).flatten()
+        else {
             return Err(self.error(span, format_args!("#{directive} without #if")));
         };
         if directive == "endif" {
@@ -84,7 +85,8 @@ impl Preprocessor<'_> {
             self.error(span, format_args!("#{directive} after #else"));
         }
         open.seen_else |= directive == "else";
-        let outcome = if open.taken || open.seen_else { Ok(!open.taken) } else { self.test(directive, span, line) };
+        let outcome =
+            if open.taken || open.seen_else { Ok(!open.taken) } else { self.test(directive, span, line) };
         let counts = self.recover(outcome)?;
         self.conditionals.push(Conditional { taken: open.taken || counts, ..open });
         Ok(counts)
@@ -116,7 +118,9 @@ impl Preprocessor<'_> {
     fn macro_name(&mut self, directive: Span, line: &[Token]) -> Result<Symbol> {
         match line.first() {
             None => Err(self.error(directive, "macro name missing")),
-            Some(name) if name.kind != TokenKind::Name => Err(self.error(name.span, "macro name must be an identifier")),
+            Some(name) if name.kind != TokenKind::Name => {
+                Err(self.error(name.span, "macro name must be an identifier"))
+            }
             Some(name) => Ok(name.symbol),
         }
     }
@@ -148,15 +152,23 @@ impl Preprocessor<'_> {
                 (token.kind, token.symbol) = (TokenKind::Parameter, Symbol(index as u32));
             }
         }
-        if let Some(paste) = [body.first(), body.last()].into_iter().flatten().find(|token| token.is(sym::PASTE)) {
+        if let Some(paste) =
+            [body.first(), body.last()].into_iter().flatten().find(|token| token.is(sym::PASTE))
+        {
             return Err(self.error(paste.span, "'##' cannot appear at either end of a macro expansion"));
         }
-        for (at, token) in body.iter().enumerate().filter(|(_, token)| takes_arguments && token.is(sym::HASH)) {
+        for (at, token) in body.iter().enumerate().filter(|(_, token)| takes_arguments && token.is(sym::HASH))
+        {
             if body.get(at + 1).is_none_or(|next| next.kind != TokenKind::Parameter) {
                 return Err(self.error(token.span, "'#' is not followed by a macro parameter"));
             }
         }
-        Ok(Rc::new(Macro { span: line[0].span, parameters: takes_arguments.then_some(names.len()), variadic, body }))
+        Ok(Rc::new(Macro {
+            span: line[0].span,
+            parameters: takes_arguments.then_some(names.len()),
+            variadic,
+            body,
+        }))
     }
 
     /// Gives a macro's parameters, whether the last takes the remaining arguments, and its body.
@@ -176,7 +188,10 @@ impl Preprocessor<'_> {
                 _ => return Err(self.error(span, "invalid token in macro parameter list")),
             };
             if names.contains(&name) {
-                return Err(self.error(span, format!("duplicate macro parameter name '{}'", &self.origins.symbols[name])));
+                return Err(self.error(
+                    span,
+                    format!("duplicate macro parameter name '{}'", &self.origins.symbols[name]),
+                ));
             }
             names.push(name);
         }
@@ -257,7 +272,9 @@ impl Preprocessor<'_> {
     fn pass_pragma(&mut self, tokens: &[Token]) {
         let start = self.pragma_tokens.len();
         self.pragma_tokens.extend(tokens);
-        self.output.pragmas.push(Pragma { before: self.output.tokens.len(), tokens: start..self.pragma_tokens.len() });
+        self.output
+            .pragmas
+            .push(Pragma { before: self.output.tokens.len(), tokens: start..self.pragma_tokens.len() });
         self.pragma_tokens.push(Token::end(tokens[0].span));
     }
 }

@@ -81,7 +81,9 @@ impl Preprocessor<'_> {
         self.expanded_tokens += count;
         if self.expanded_tokens > limits::EXPANDED_TOKENS {
             let limit = limits::EXPANDED_TOKENS;
-            return Err(self.fatal(span, format_args!("macros expand to more than the limit of {limit} tokens")));
+            return Err(
+                self.fatal(span, format_args!("macros expand to more than the limit of {limit} tokens"))
+            );
         }
         Ok(())
     }
@@ -148,7 +150,9 @@ impl Preprocessor<'_> {
     pub(super) fn enter(&mut self, span: Span) -> Result<()> {
         self.nesting += 1;
         if self.nesting > limits::NESTING {
-            return Err(self.fatal(span, format_args!("nesting is deeper than the limit of {}", limits::NESTING)));
+            return Err(
+                self.fatal(span, format_args!("nesting is deeper than the limit of {}", limits::NESTING))
+            );
         }
         Ok(())
     }
@@ -189,7 +193,12 @@ impl Preprocessor<'_> {
     }
 
     /// Reads up to the `)` that ends a call, and splits at commas into at most `most` arguments.
-    fn arguments(&mut self, name: Token, most: usize, tokens: &mut Vec<Token>) -> Result<SmallVec<[Range<usize>; 8]>> {
+    fn arguments(
+        &mut self,
+        name: Token,
+        most: usize,
+        tokens: &mut Vec<Token>,
+    ) -> Result<SmallVec<[Range<usize>; 8]>> {
         let (mut ranges, mut start, mut depth) = (SmallVec::new(), 0, 0);
         // A directive among the arguments may call macros too.
         self.enter(name.span)?;
@@ -227,8 +236,10 @@ impl Preprocessor<'_> {
         }
         if call.written.len() != count.max(1) || count == 0 && !call.tokens.is_empty() {
             let amount = if call.written.len() < count { "few" } else { "many" };
-            let reported =
-                self.error(name.span, format_args!("too {amount} arguments provided to function-like macro invocation"));
+            let reported = self.error(
+                name.span,
+                format_args!("too {amount} arguments provided to function-like macro invocation"),
+            );
             let note = format!("macro '{}' defined here", self.spelling(name));
             self.log.note(self.origins, call.definition.span, note);
             return Err(reported);
@@ -244,7 +255,8 @@ impl Preprocessor<'_> {
         }
         let [tokens, mut output] = [(); 2].map(|()| self.spare_lists.pop().unwrap_or_default());
         let expansion = self.origins.sources.expand(name.symbol, name.span);
-        let mut call = Call { definition, expansion, tokens, written: SmallVec::new(), replaced: SmallVec::new() };
+        let mut call =
+            Call { definition, expansion, tokens, written: SmallVec::new(), replaced: SmallVec::new() };
         if let Some(count) = definition.parameters {
             self.checked_arguments(name, count, &mut call)?;
         }
@@ -277,7 +289,11 @@ impl Preprocessor<'_> {
             if token.kind == TokenKind::Parameter {
                 let index = token.symbol.index();
                 let as_written = pasting || body.first().is_some_and(|next| next.is(sym::PASTE));
-                let range = if as_written { call.written[index].clone() } else { self.replaced_argument(call, index)? };
+                let range = if as_written {
+                    call.written[index].clone()
+                } else {
+                    self.replaced_argument(call, index)?
+                };
                 // In GNU's `, ## __VA_ARGS__` nothing is pasted, and the comma goes if there are no arguments.
                 let is_rest = call.definition.variadic && index + 1 == call.written.len();
                 if pasting && is_rest && output[run..].last().is_some_and(|last| last.is(sym::COMMA)) {
@@ -287,7 +303,8 @@ impl Preprocessor<'_> {
                 self.charge_tokens(range.len(), token.span)?;
                 output.extend_from_slice(&call.tokens[range]);
             } else if token.is(sym::HASH) && call.definition.parameters.is_some() {
-                output.push(self.stringify(token, &call.tokens[call.written[body[0].symbol.index()].clone()])?);
+                output
+                    .push(self.stringify(token, &call.tokens[call.written[body[0].symbol.index()].clone()])?);
                 body = &body[1..];
             } else if let Some(close) = optional_part(token, body).filter(|_| call.definition.variadic) {
                 if !self.replaced_argument(call, call.written.len() - 1)?.is_empty() {
@@ -342,7 +359,9 @@ impl Preprocessor<'_> {
             Some((kind, symbol, length)) if length == text.len() => {
                 Ok(Token { kind, symbol, span, painted: false, ..left })
             }
-            _ => Err(self.error(span, format_args!("pasting formed '{text}', an invalid preprocessing token"))),
+            _ => {
+                Err(self.error(span, format_args!("pasting formed '{text}', an invalid preprocessing token")))
+            }
         }
     }
 }

@@ -20,7 +20,8 @@ pub struct HeaderName {
 impl<'a> Preprocessor<'a> {
     /// Opens the source, and above it the directives that the options stand for.
     pub(super) fn open_source(&mut self) -> Result<()> {
-        let start = Span::at(self.origins.sources.add(self.source.name, Arc::new(Text::new("".into())), None).start);
+        let start =
+            Span::at(self.origins.sources.add(self.source.name, Arc::new(Text::new("".into())), None).start);
         self.charge_bytes(self.source.text.len(), start)?;
         self.open_embedded(self.source.name, self.source.text, None);
         if self.stage == Stage::Original {
@@ -39,7 +40,10 @@ impl<'a> Preprocessor<'a> {
     fn open(&mut self, name: &str, text: Arc<Text>, from: Option<Span>, original: Option<String>) {
         let file = self.origins.sources.add(name, text.clone(), from);
         file.original = original;
-        self.files.push(OpenFile { lexer: Lexer::new(text, file.start), outer_conditionals: self.conditionals.len() });
+        self.files.push(OpenFile {
+            lexer: Lexer::new(text, file.start),
+            outer_conditionals: self.conditionals.len(),
+        });
     }
 
     /// Leaves a file whose end was reached. Gives whether there is another to go back to.
@@ -71,7 +75,9 @@ impl<'a> Preprocessor<'a> {
             None => self.header_name(&line, span)?,
         };
         if self.files.len() > limits::INCLUDE_DEPTH {
-            return Err(self.fatal(span, format_args!("#include nested more than {} deep", limits::INCLUDE_DEPTH)));
+            return Err(
+                self.fatal(span, format_args!("#include nested more than {} deep", limits::INCLUDE_DEPTH))
+            );
         }
         let Some((path, embedded)) = self.find(&header) else {
             return Err(self.fatal(span, format_args!("'{}' file not found", header.name)));
@@ -94,8 +100,9 @@ impl<'a> Preprocessor<'a> {
         if let Some(text) = self.texts.get(path) {
             return Ok(text.clone());
         }
-        let bytes = std::fs::read(path)
-            .map_err(|error| self.fatal(span, format_args!("cannot open file '{}': {error}", path.display())))?;
+        let bytes = std::fs::read(path).map_err(|error| {
+            self.fatal(span, format_args!("cannot open file '{}': {error}", path.display()))
+        })?;
         let text = Arc::new(Text::new(decode(&bytes)));
         self.texts.insert(path.into(), text.clone());
         Ok(text)
@@ -121,7 +128,8 @@ impl<'a> Preprocessor<'a> {
         let current = self.current_path();
         let beside = current.parent().filter(|_| header.quoted);
         let folders = self.options.include_folders.iter().map(PathBuf::as_path);
-        let mut paths = beside.into_iter().chain(folders).chain([Path::new("")]).map(|folder| folder.join(&header.name));
+        let mut paths =
+            beside.into_iter().chain(folders).chain([Path::new("")]).map(|folder| folder.join(&header.name));
         let embedded = paths.clone().find_map(|path| {
             let (name, text) = self.source.headers.iter().find(|(name, _)| clean(name) == clean(&path))?;
             Some((name.into(), Some(*text)))

@@ -86,7 +86,10 @@ impl Lexer {
                     self.at_line_start = true;
                     1
                 }
-                Some(b'/') if let Some(length) = self.comment_length() => length,
+                Some(b'/') => match self.comment_length() {
+                    Some(length) => length,
+                    None => return,
+                },
                 Some(0x80..) if let Some(space) = wide_space(rest) => space.len(),
                 _ => return,
             };
@@ -123,7 +126,7 @@ pub fn scan(text: &str, symbols: &mut Symbols) -> Option<(TokenKind, Symbol, usi
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number_length(bytes)),
         [b'"' | b'\'', ..] => literal(0),
         [b'L', b'"' | b'\'', ..] => literal(1),
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | 0x80.., ..] | [b'\\', b'u' | b'U', ..] => {
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | 0x80..=0xff, ..] | [b'\\', b'u' | b'U', ..] => {
             (TokenKind::Name, name_length(bytes))
         }
         _ => match punctuator(bytes) {
@@ -138,8 +141,10 @@ fn name_length(bytes: &[u8]) -> usize {
     let mut length = 1;
     loop {
         match &bytes[length..] {
-            [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$', ..] | [b'\\', b'u' | b'U', ..] => length += 1,
-            rest @ [0x80.., ..] if wide_space(rest).is_none() => length += 1,
+            [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$', ..] | [b'\\', b'u' | b'U', ..] => {
+                length += 1
+            }
+            rest @ [0x80..=0xff, ..] if wide_space(rest).is_none() => length += 1,
             _ => return length,
         }
     }

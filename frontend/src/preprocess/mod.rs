@@ -159,7 +159,10 @@ impl Preprocessor<'_> {
     }
 
     fn too_large(&mut self, span: Span) -> Reported {
-        self.fatal(span, format_args!("the source is larger than the limit of {} MiB", limits::SOURCE_BYTES >> 20))
+        self.fatal(
+            span,
+            format_args!("the source is larger than the limit of {} MiB", limits::SOURCE_BYTES >> 20),
+        )
     }
 
     fn spelling(&self, token: Token) -> &str {
@@ -185,7 +188,9 @@ impl Preprocessor<'_> {
     fn lex_text(&mut self, name: &str, text: &str) -> Vec<Token> {
         let text = Arc::new(Text::new(text.into()));
         let mut lexer = Lexer::new(text.clone(), self.origins.sources.add(name, text, None).start);
-        std::iter::repeat_with(|| lexer.next(&mut self.origins.symbols, true)).take_while(|t| !t.is_end()).collect()
+        std::iter::repeat_with(|| lexer.next(&mut self.origins.symbols, true))
+            .take_while(|t| !t.is_end())
+            .collect()
     }
 
     /// The next token of the files, once directives are carried out.

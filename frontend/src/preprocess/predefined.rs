@@ -90,10 +90,15 @@ impl Preprocessor<'_> {
             "__OPTIMIZE__" => flag(!options.no_optimization),
             "__IMAGE_SUPPORT__" => flag(features.contains(&"__opencl_c_images")),
             _ if name.starts_with("cl_") => flag(features.contains(&name)),
-            _ if name.starts_with("__opencl_c_") => flag(options.version >= Version::V2_0 && features.contains(&name)),
-            _ if name.starts_with("CLK_") => MACROS.iter().find(|known| known.0 == name).map(|known| known.1.to_string()),
+            _ if name.starts_with("__opencl_c_") => {
+                flag(options.version >= Version::V2_0 && features.contains(&name))
+            }
+            _ if name.starts_with("CLK_") => {
+                MACROS.iter().find(|known| known.0 == name).map(|known| known.1.to_string())
+            }
             _ if name.starts_with("M_") => MATHS.iter().find_map(|(base, value)| {
-                let suffix = ["", "f", "h"][["", "_F", "_H"].iter().position(|&end| name.strip_prefix(base) == Some(end))?];
+                let suffix = ["", "f", "h"]
+                    [["", "_F", "_H"].iter().position(|&end| name.strip_prefix(base) == Some(end))?];
                 Some(format!("{value}{suffix}"))
             }),
             _ => None,

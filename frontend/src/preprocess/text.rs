@@ -31,7 +31,16 @@ pub fn write(preprocessed: &Preprocessed, origins: &Origins) -> Result<String, S
     let Preprocessed { tokens, pragmas, .. } = preprocessed;
     let text = String::with_capacity(4 * tokens.len());
     let touching = Span::default();
-    let mut writer = Writer { origins, text, line_start: 0, name: None, line: 0, covered: 0..0, source_line_start: 0, touching };
+    let mut writer = Writer {
+        origins,
+        text,
+        line_start: 0,
+        name: None,
+        line: 0,
+        covered: 0..0,
+        source_line_start: 0,
+        touching,
+    };
     let mut pragmas = pragmas.iter().peekable();
     for (index, &token) in tokens.iter().enumerate() {
         while let Some(pragma) = pragmas.next_if(|pragma| pragma.before == index) {
@@ -85,6 +94,7 @@ impl Writer<'_> {
             _ => self.text += &format!("\n#line {} {}\n", position.line, literal::quote(position.name)),
         }
         (self.name, self.line, self.line_start) = (Some(position.name), position.line, self.text.len());
-        (self.covered, self.source_line_start) = (position.file.start..position.range.end, position.range.start);
+        (self.covered, self.source_line_start) =
+            (position.file.start..position.range.end, position.range.start);
     }
 }
