@@ -22,7 +22,8 @@ int main() {
     // A background keeps the far cells from becoming denormal.
     std::fill(values.begin(), values.end(), 1.f);
     values[centre] += 1e6f;
-    acl::copy(values, *field->getDContainer()[0]);
+    acl::MemBlock &cells = *field->getDContainer()[0];
+    acl::copy(values.data(), cells);
 
     auto diffusion = asl::generateFDAdvectionDiffusion(field, 0.1, &asl::d3q15());
     std::vector<double> times;
@@ -30,7 +31,7 @@ int main() {
         const auto start = std::chrono::steady_clock::now();
         if (round == 0) diffusion->init();
         for (int step = 0; step < steps; step++) diffusion->execute();
-        acl::copy(*field->getDContainer()[0], values);
+        acl::copy(cells, values.data());
         times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
     }
 

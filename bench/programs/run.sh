@@ -17,7 +17,7 @@ clpeak) need_apt clpeak ;;
 asl)
     need_apt libasl-dev libboost-dev ocl-icd-opencl-dev g++ pkg-config
     [ "$CLIENTS/diffusion" -nt "$here/diffusion.cc" ] ||
-        g++ -std=c++11 -w "$here/diffusion.cc" -o "$CLIENTS/diffusion" $(pkg-config --cflags --libs ASL)
+        g++ -std=c++11 -w -DCL_TARGET_OPENCL_VERSION=120 "$here/diffusion.cc" -o "$CLIENTS/diffusion" $(pkg-config --cflags --libs ASL)
     cp "$CLIENTS/diffusion" .
     ;;
 esac
