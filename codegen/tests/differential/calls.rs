@@ -3,12 +3,13 @@
 use ferrocl_codegen::compile;
 use ferrocl_ir::{Access, Builder, EntityRef, Func, Loc, Mem, Op, Space, Type, Unit, Value};
 
-use crate::harness::{Case, for_each_case, mix, targets};
+use crate::harness::{Case, for_each_case, mix, runs_here, targets};
 use crate::values::TYPES;
 
 /// Calls the native function.
 pub fn call_native(case: &mut Case, args: [Value; 4]) -> Value {
-    let address = case.i64(mix as *const () as u64);
+    let address =
+        case.b.i64(if runs_here(case.target) { mix as *const () as u64 } else { crate::bochs::MIX });
     case.emit(Op::CallNative, &[&[address][..], &args].concat(), &[Type::I64])[0]
 }
 

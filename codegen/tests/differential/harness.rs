@@ -1,5 +1,6 @@
 //! Builds a function of one address, and runs it both ways.
 
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use fastrand::Rng;
@@ -11,6 +12,7 @@ use ferrocl_ir::{
 };
 use memmap2::MmapMut;
 
+use crate::bochs;
 use crate::values::interesting;
 
 /// The size of a case's memory. The page after it faults.
@@ -28,15 +30,29 @@ pub fn targets() -> Vec<Target> {
     targets
 }
 
-/// Calls `test` for each target and seed. `FERROCL_TEST_ROUNDS` multiplies the seeds.
-pub fn for_each_case(seeds: u64, mut test: impl FnMut(&mut Case)) {
+pub fn runs_here(target: Target) -> bool {
+    named_target(&format!("{:?}", target.isa).to_lowercase()).is_ok()
+}
+
+/// Makes and checks `count` cases for each target. `FERROCL_TEST_ROUNDS` multiplies the count.
+pub fn for_each_case(count: u64, mut test: impl FnMut(&mut Case)) {
     let rounds = std::env::var("FERROCL_TEST_ROUNDS").map_or(1, |text| text.parse().unwrap());
+    let mut emulated = Vec::new();
     for (at, target) in (0..).zip(targets()) {
-        for seed in 0..seeds * rounds {
-            let mut case = Case::new(target, seed << 3 | at);
+        for number in 0..count * rounds {
+            let mut case = Case::new(target, number, at);
             test(&mut case);
-            case.check();
+            let ready = case.finish();
+            if runs_here(target) {
+                ready.compare(&run(&ready.code, &ready.memory));
+            } else if bochs::is_wanted() {
+                emulated.push(ready);
+            }
         }
+    }
+    if !emulated.is_empty() {
+        let cases: Vec<_> = emulated.iter().map(|ready| (&ready.code, &ready.memory[..])).collect();
+        emulated.iter().zip(bochs::run(&cases)).for_each(|(ready, found)| ready.compare(&found));
     }
 }
 
@@ -49,8 +65,9 @@ pub struct Case {
     /// The functions that it may call, numbered from 1.
     pub callees: Vec<Function>,
     pub memory: Vec<u8>,
+    /// Counts the cases for one target.
+    pub number: u64,
     used: usize,
-    seed: u64,
 }
 
 impl Deref for Case {
@@ -68,11 +85,11 @@ impl DerefMut for Case {
 }
 
 impl Case {
-    pub fn new(target: Target, seed: u64) -> Case {
-        let (b, mut rng) = (Builder::new("case", &[Type::I64], &[]), Rng::with_seed(seed));
+    fn new(target: Target, number: u64, series: u64) -> Case {
+        let (b, mut rng) = (Builder::new("case", &[Type::I64], &[]), Rng::with_seed(number << 3 | series));
         let mut memory = vec![0; MEMORY_BYTES];
         rng.fill(&mut memory);
-        Case { base: b.params()[0], b, rng, target, callees: Vec::new(), memory, used: 0, seed }
+        Case { base: b.params()[0], b, rng, target, callees: Vec::new(), memory, used: 0, number }
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -152,8 +169,8 @@ impl Case {
         );
     }
 
-    pub fn check(self) {
-        let Case { b, target, callees, memory, seed, .. } = self;
+    fn finish(self) -> Ready {
+        let Case { b, target, callees, memory, number, .. } = self;
         let unit = Unit { functions: [b.finish()].into_iter().chain(callees).collect() };
         let function = &unit.functions[Func::new(0)];
         verify(function).unwrap();
@@ -169,17 +186,36 @@ impl Case {
             outside: &mut outside,
         };
         machine.call(Func::new(0), &[0]);
-        if named_target(&format!("{:?}", target.isa).to_lowercase()).is_err() {
-            return;
-        }
-        let (found, expected) = (run(&code, &memory), machine.memory);
-        if let Some(at) = found.iter().zip(&expected).position(|(a, b)| a != b) {
-            let row = at / 64 * 64..at / 64 * 64 + 64;
-            panic!(
-                "{function}\n{}\nseed {seed} on {target:?} differs at {at}:\n   found {:02x?}\nexpected {:02x?}",
-                assembly(&unit, target).unwrap(),
-                &found[row.clone()],
-                &expected[row],
+        let expected = machine.memory;
+        Ready { unit, target, number, code, memory, expected }
+    }
+}
+
+/// A compiled case, and what the interpreter made of it.
+struct Ready {
+    unit: Unit,
+    target: Target,
+    number: u64,
+    code: Code,
+    memory: Vec<u8>,
+    expected: Vec<u8>,
+}
+
+impl fmt::Display for Ready {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (function, text) =
+            (&self.unit.functions[Func::new(0)], assembly(&self.unit, self.target).unwrap());
+        write!(f, "{function}\n{text}\ncase {} on {:?}", self.number, self.target)
+    }
+}
+
+impl Ready {
+    fn compare(&self, found: &[u8]) {
+        for (row, (found, expected)) in found.chunks(64).zip(self.expected.chunks(64)).enumerate() {
+            assert!(
+                found == expected,
+                "{self} differs at {:#x}:\n   found {found:02x?}\nexpected {expected:02x?}",
+                64 * row
             );
         }
     }
@@ -187,7 +223,7 @@ impl Case {
 
 /// The one native function that cases call.
 pub extern "C" fn mix(a: u64, b: u64, c: u64, d: u64) -> u64 {
-    (((a % 1000) as f64).sqrt() as u64 ^ b).wrapping_mul(31).wrapping_add(c).rotate_left(9).wrapping_sub(d)
+    (a ^ b).wrapping_mul(31).wrapping_add(c).rotate_left(9).wrapping_sub(d)
 }
 
 /// Runs code on a copy of some memory, and gives what it leaves there.

@@ -16,15 +16,15 @@ pub fn apply(case: &mut Case, op: Op, args: &[Value], ty: Type) -> Value {
 }
 
 fn every_operation(wide: bool) {
-    for Signature { op, args, result } in signatures() {
-        for_each_case(1, |case| {
-            for _ in 0..24 {
-                let args: Vec<Value> = args.iter().map(|ty| case.operand(ty.with_wide(wide))).collect();
-                let value = apply(case, op, &args, result.with_wide(wide));
-                case.output(value);
-            }
-        });
-    }
+    let signatures = signatures();
+    for_each_case(signatures.len() as u64, |case| {
+        let Signature { op, args, result } = &signatures[case.number as usize % signatures.len()];
+        for _ in 0..24 {
+            let args: Vec<Value> = args.iter().map(|ty| case.operand(ty.with_wide(wide))).collect();
+            let value = apply(case, *op, &args, result.with_wide(wide));
+            case.output(value);
+        }
+    });
 }
 
 #[test]
