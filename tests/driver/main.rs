@@ -6,3 +6,4 @@ mod harness;
 mod builtins;
 mod command;
 mod first_kernels;
+mod language;

@@ -1,0 +1,76 @@
+typedef struct { char tag; int values[3]; struct { short x, y; }; } Small;
+typedef struct { int cells[50]; float4 tail; } Medium;
+typedef struct { uchar bytes[1001]; } Large;
+typedef union { uint word; uchar bytes[4]; float real; } Word;
+struct __attribute__((packed)) packed { char first; long second; };
+struct aligned { char first; int second __attribute__((aligned(32))); };
+#pragma pack(push, 2)
+struct pushed { char first; int second; };
+#pragma pack(pop)
+struct flexible { int count; long items[]; };
+struct node { struct node *next; int value; };
+
+constant int primes[] = {2, 3, 5, [5] = 13, 17};
+constant int *constant middle = &primes[3] - 1;
+constant char *constant names[] = {"zero", "o" "ne"};
+constant Small prototype = {'p', {[1] = 4}, .y = -3};
+
+Small make(int seed) { return (Small){seed, {seed + 1, seed + 2}, {7, 8}}; }
+Medium scale(Medium m, int by) {
+    for (int i = 0; i < 50; i++) m.cells[i] *= by;
+    return m;
+}
+Large mark(Large l, int at) { l.bytes[at] = 9; return l; }
+int corner(int grid[][3]) { return grid[1][2]; }
+
+TEST {
+    CHECK(sizeof(Small) == 20 && sizeof(Medium) == 224 && sizeof(struct packed) == 9 && sizeof(struct pushed) == 6);
+    CHECK(sizeof(struct aligned) == 64 && sizeof(struct flexible) == 8 && __builtin_offsetof(Small, values[2]) == 12);
+    CHECK(sizeof primes == 28 && primes[4 * one] == 0 && primes[6] == 17 && *middle == 5);
+    CHECK(names[one][2] == 'e' && names[zero][4] == 0 && prototype.values[one] == 4 && prototype.y == -3);
+
+    Small a = make(one), b = a;
+    a.values[zero] = 0;
+    CHECK(b.values[0] == 2 && b.values[2] == 0 && b.y == 8 && make(5).values[one] == 7);
+    CHECK((one ? a : b).values[0] == 0 && (a = prototype).tag == 'p');
+
+    Medium m = {{[49] = 2, [0 ... 2] = one}, .tail = 1.5f}, n = scale(m, 3);
+    CHECK(m.cells[49] == 2 && n.cells[49] == 6 && n.cells[2] == 3 && n.cells[3] == 0 && n.tail.w == 1.5f);
+    m = zero ? m : scale(scale(n, 2), 2);
+    CHECK(m.cells[49 * one] == 24 && n.cells[49] == 6);
+    Large blank = {0}, marked = mark(blank, 1000 * one);
+    CHECK(blank.bytes[1000] == 0 && marked.bytes[1000] == 9 && mark(marked, one).bytes[1] == 9);
+
+    Word word = {.real = one}, copy = word;
+    CHECK(copy.word == 0x3f800000 && copy.bytes[3] == 0x3f);
+    struct packed tight = {1, -one};
+    CHECK(tight.second == -1);
+
+    int grid[][3] = {1, 2, 3, {4}, [1][2] = 6, 7};
+    CHECK(sizeof grid == 36 && corner(grid) == 6 && grid[1][1] == 0 && grid[2][zero] == 7 && one[grid[0]] == 2);
+    Small flat[] = {1, 2, 3, 4, 5, 6, b, [0].values = {9}};
+    CHECK(sizeof flat == 40 && flat[0].y == 6 && flat[1].y == 8 && flat[0].values[0] == 9 && flat[0].values[1] == 0);
+    char text[8] = "abc", exact[2] = {"xy"};
+    CHECK(text[2 * one] == 'c' && text[7] == 0 && exact[1] == 'y');
+    const int table[] = {3, 1, 4, 1, 5, 9, 2, 6};
+    CHECK(table[5 * one] == 9);
+    const int length = 2 * 3;
+    int sized[length + 1];
+    CHECK(sizeof sized == 28);
+
+    int (*row)[3] = grid + one, *cell = *row;
+    CHECK(&(*row)[2] - grid[0] == 5 && cell > grid[0] && *++cell == 0 && cell[-one] == 4 && cell != NULL);
+    struct node second = {NULL, 2}, first = {&second, 1};
+    int sum = 0;
+    for (struct node *at = &first; at; at = at->next) sum += at->value;
+    CHECK(sum == 3);
+    for (int i = 0; i < 3; i++) {
+        int *fresh = (int[2]){i};
+        fresh[1] += 10;
+        sum += fresh[0] + fresh[one];
+    }
+    CHECK(sum == 36);
+    __builtin_memcpy(text, names[one], 3);
+    __builtin_memset(text + 3, '!', 2 * one);
+    CHECK(text[0] == 'o' && text[4] == '!' && text[5] == 0);
+}

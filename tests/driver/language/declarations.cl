@@ -1,0 +1,39 @@
+typedef int T;
+typedef int T;
+typedef unsigned int uint;
+_Static_assert(sizeof(long unsigned int) == 8 && sizeof(long long) == 8, "long has 64 bits");
+
+__attribute__((overloadable)) int kind(int x) { return 1; }
+__attribute__((overloadable)) int kind(float x) { return 2; }
+int __attribute__((overloadable)) kind(float2 x) { return 3; }
+__attribute__((overloadable)) int kind(global int *x) { return 4; }
+
+typedef struct { float re, im; } complex;
+float dot(complex a, complex b) { return a.re * b.re + a.im * b.im; }
+static inline int later(int);
+kernel void helper(global int *out) { *out += 0; }
+#define twice(x) 0
+int (twice)(int x) { return 2 * x; }
+
+TEST {
+    { int T = 3; T *= one; CHECK(T == 3); }
+    { T T = sizeof(T); CHECK(T == 4); }
+    struct tag { char x; };
+    { struct tag { long x; }; CHECK(sizeof(struct tag) == 8); }
+    CHECK(sizeof(struct tag) == 1);
+    CHECK(sizeof(int (*[3])[5]) == 24 && sizeof(short[2][3]) == 12);
+    _Alignas(64) char aligned = 0;
+    CHECK((size_t)&aligned % 64 == 0);
+
+    CHECK(kind((char)1) == 1 && kind(1.0f) == 2 && kind((float2)(0)) == 3 && kind(failed) == 4);
+    CHECK(dot((complex){1, 2}, (complex){3, 4}) == 11 && dot((float2)(one), (float2)(2)) == 4);
+    CHECK(later(one) == 2 && (twice)(4) == 8 && __func__[1] == 'e');
+    helper(failed);
+
+    CHECK(__builtin_expect(one, 0) && __builtin_clz(one) == 31 && __builtin_popcountl(-one) == 64);
+    CHECK(__builtin_bswap32(0x01020304 * one) == 0x04030201 && __builtin_rotateright32(one, 1) == 0x80000000);
+    CHECK(__builtin_sqrtf(9 * one) == 3 && __builtin_constant_p(1 + 2) && !__builtin_constant_p(one));
+    CHECK(__builtin_types_compatible_p(T, int) && __builtin_choose_expr(0, 1, 2) == 2);
+}
+
+static inline int later(int x) { return x + 1; }
