@@ -106,8 +106,12 @@ impl Preprocessor<'_> {
 
     /// The next token that is not a macro.
     pub(super) fn next_expanded(&mut self) -> Result<Token> {
+        let mut spaced = false;
         loop {
-            let token = self.next_unexpanded()?;
+            let mut token = self.next_unexpanded()?;
+            // A macro that came to nothing leaves its space to the next token.
+            spaced |= token.after_space;
+            token.after_space = spaced;
             if token.kind != TokenKind::Name || token.painted {
                 return Ok(token);
             }
@@ -263,7 +267,7 @@ impl Preprocessor<'_> {
         self.charge_tokens(definition.body.len() + 1, name.span)?;
         self.substitute(&definition.body, &mut call, &mut output)?;
         if let Some(first) = output.first_mut() {
-            first.after_space = name.after_space;
+            first.after_space = false;
         }
         self.slot(name.symbol).active = true;
         self.pending.push(Token { kind: TokenKind::Leave, ..name });
@@ -276,7 +280,8 @@ impl Preprocessor<'_> {
     fn substitute(&mut self, mut body: &[Token], call: &mut Call, output: &mut Vec<Token>) -> Result<()> {
         // Where the operands of the current run of `##` start in the output.
         let mut run = output.len();
-        let mut pasting = false;
+        // An operand that came to nothing leaves its space to the next.
+        let (mut pasting, mut spaced) = (false, false);
         while let [token, rest @ ..] = body {
             let token = Token { span: Span { expansion: call.expansion, ..token.span }, ..*token };
             body = rest;
@@ -316,8 +321,9 @@ impl Preprocessor<'_> {
             } else {
                 output.push(token);
             }
+            spaced |= token.after_space && !pasting;
             if let Some(first) = output.get_mut(start) {
-                first.after_space = token.after_space;
+                first.after_space = std::mem::take(&mut spaced);
                 if pasting && run < start {
                     let right = output.remove(start);
                     output[start - 1] = self.paste(output[start - 1], right, token.span)?;

@@ -98,7 +98,10 @@ fn wrong_programs_are_refused() {
         ("kernel void k(int *p) {}", "pointer arguments to kernel functions"),
         ("void f(void) { local int x; }", "non-kernel function"),
         ("void f(void); kernel void k(void) { f(); }", "undefined reference to 'f'"),
-        ("void g(void); void f(void) { g(); } void g(void) { f(); } kernel void k(void) { f(); }", "recursion"),
+        (
+            "void g(void); void f(void) { g(); } void g(void) { f(); } kernel void k(void) { f(); }",
+            "recursion",
+        ),
         ("_Static_assert(sizeof(int) == 2, \"narrow\");", "failed \"narrow\""),
     ] {
         assert_fails(build(source, ""), message);
@@ -132,6 +135,12 @@ fn wrong_statements_are_refused() {
         ("int a[2] = {[2] = 1};", "exceeds array bounds"),
         ("__asm__(\"nop\");", "inline assembly"),
     ] {
-        assert_fails(build(format!("kernel void k(global int *g, constant int *c, float4 v, int n) {{ {statement} }}"), ""), message);
+        assert_fails(
+            build(
+                format!("kernel void k(global int *g, constant int *c, float4 v, int n) {{ {statement} }}"),
+                "",
+            ),
+            message,
+        );
     }
 }

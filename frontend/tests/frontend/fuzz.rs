@@ -34,7 +34,11 @@ fn variable(name: &str) -> Option<u64> {
 /// This many seeds, or as many as fit in the time asked for.
 pub fn seeds(quick: usize) -> impl Iterator<Item = u64> {
     let (start, seconds) = (Instant::now(), variable("FERROCL_FUZZ_SECONDS"));
-    let all = (variable("FERROCL_FUZZ_SEED").unwrap_or(0)..).take(if seconds.is_some() { usize::MAX } else { quick });
+    let all = (variable("FERROCL_FUZZ_SEED").unwrap_or(0)..).take(if seconds.is_some() {
+        usize::MAX
+    } else {
+        quick
+    });
     all.take_while(move |_| seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds))
 }
 
@@ -53,7 +57,11 @@ fn soup(random: &mut Rng, words: &str, most: usize) -> String {
     let mut text = String::new();
     for _ in 0..random.usize(1..most) {
         let word = words[random.usize(..words.len())];
-        text += if word.len() > 2 && word.starts_with('#') { "\n" } else { [" ", " ", " ", " ", " ", "", "\n"][random.usize(..7)] };
+        text += if word.len() > 2 && word.starts_with('#') {
+            "\n"
+        } else {
+            [" ", " ", " ", " ", " ", "", "\n"][random.usize(..7)]
+        };
         text += word;
     }
     text
@@ -63,7 +71,12 @@ fn soup(random: &mut Rng, words: &str, most: usize) -> String {
 fn the_preprocessor_takes_anything() {
     let generate = |random: &mut Rng| {
         let heads = ["A(x, y)", "B(x, ...)", "C"];
-        let definitions = heads.map(|head| format!("#define {head} {}\n", soup(random, "A B C x y ( ) , # ## __VA_ARGS__ __VA_OPT__( 1", 8).replace('\n', " ")));
+        let definitions = heads.map(|head| {
+            format!(
+                "#define {head} {}\n",
+                soup(random, "A B C x y ( ) , # ## __VA_ARGS__ __VA_OPT__( 1", 8).replace('\n', " ")
+            )
+        });
         definitions.concat() + &soup(random, DIRECTIVES, 60)
     };
     fuzz(5000, generate, |source| {
@@ -75,14 +88,19 @@ fn the_preprocessor_takes_anything() {
 /// Cuts a source into names, numbers and single other characters.
 fn pieces(source: &str) -> Vec<&str> {
     let is_word = |c: u8| c.is_ascii_alphanumeric() || c == b'_';
-    source.as_bytes().chunk_by(|&a, &b| is_word(a) && is_word(b)).map(|piece| str::from_utf8(piece).unwrap()).collect()
+    source
+        .as_bytes()
+        .chunk_by(|&a, &b| is_word(a) && is_word(b))
+        .map(|piece| str::from_utf8(piece).unwrap())
+        .collect()
 }
 
 #[test]
 fn damaged_programs_are_refused_or_give_valid_ir() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/driver/language/");
     let read = |name: &str| std::fs::read_to_string(format!("{folder}{name}")).unwrap();
-    let programs = ["aggregates", "arithmetic", "control", "declarations", "generic", "vectors"].map(|name| read(&format!("{name}.cl")));
+    let programs = ["aggregates", "arithmetic", "control", "declarations", "generic", "vectors"]
+        .map(|name| read(&format!("{name}.cl")));
     let (header, programs) = (read("check.h"), programs.each_ref().map(|program| pieces(program)));
     let words: Vec<&str> = WORDS.split(' ').collect();
     let generate = |random: &mut Rng| {
@@ -97,7 +115,11 @@ fn damaged_programs_are_refused_or_give_valid_ir() {
                 2 => program.insert(at, original[from..from + random.usize(1..8)].concat()),
                 // One name or number for another often leaves a program that reaches the later stages.
                 choice => {
-                    let new = if choice == 3 { original[from..].iter().copied().find(is_name) } else { random.choice(&words).copied() };
+                    let new = if choice == 3 {
+                        original[from..].iter().copied().find(is_name)
+                    } else {
+                        random.choice(&words).copied()
+                    };
                     if let Some(old) = program[at..].iter_mut().find(|piece| is_name(&piece.as_str())) {
                         *old = new.unwrap_or("0").into();
                     }
@@ -114,12 +136,16 @@ fn damaged_programs_are_refused_or_give_valid_ir() {
 
 #[test]
 fn any_options_are_refused_or_survive_a_binary() {
-    fuzz(3000, |random| soup(random, OPTIONS, 6), |text| {
-        let _ = Options::parse(text, Step::Link);
-        if Options::parse(text, Step::Compile).is_ok()
-            && let Some(object) = compile("kernel void k(global int *p) { *p = 1; }", text).value
-        {
-            assert!(restore(object.unit()).value.is_some());
-        }
-    });
+    fuzz(
+        3000,
+        |random| soup(random, OPTIONS, 6),
+        |text| {
+            let _ = Options::parse(text, Step::Link);
+            if Options::parse(text, Step::Compile).is_ok()
+                && let Some(object) = compile("kernel void k(global int *p) { *p = 1; }", text).value
+            {
+                assert!(restore(object.unit()).value.is_some());
+            }
+        },
+    );
 }

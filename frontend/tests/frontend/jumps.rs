@@ -1,7 +1,7 @@
 //! Random tangles of `goto`, `switch` and loops must take the path that a plain reading of them takes.
 
-use ferrocl_ir::interpret::Machine;
 use ferrocl_ir::Op;
+use ferrocl_ir::interpret::Machine;
 
 use crate::fuzz::seeds;
 use crate::{build, value};
@@ -93,7 +93,11 @@ impl Program {
                     (path, fuel) = (path.wrapping_mul(31).wrapping_add(label as u32 + 1), fuel - 1);
                     at + 1
                 }
-                Step::Goto(label) => self.steps.iter().position(|step| matches!(step, Step::Label(own) if *own == label)).unwrap(),
+                Step::Goto(label) => self
+                    .steps
+                    .iter()
+                    .position(|step| matches!(step, Step::Label(own) if *own == label))
+                    .unwrap(),
                 Step::Unless(to) => [to, at + 1][usize::from(bit())],
                 Step::Switch(zero, one) => [zero, one][usize::from(bit())],
                 Step::Jump(to) => to,
@@ -106,7 +110,12 @@ impl Program {
 #[test]
 fn random_jumps_keep_their_paths() {
     for seed in seeds(300) {
-        let mut program = Program { random: fastrand::Rng::with_seed(seed), source: String::new(), steps: Vec::new(), labels: 0 };
+        let mut program = Program {
+            random: fastrand::Rng::with_seed(seed),
+            source: String::new(),
+            steps: Vec::new(),
+            labels: 0,
+        };
         program.statements(3);
         (program.labels..LABELS).for_each(|_| program.label());
         let source = format!(
@@ -116,7 +125,8 @@ fn random_jumps_keep_their_paths() {
         );
         let module = value(build(&source, ""));
         for state in (0..8).map(|_| program.random.u32(..)).collect::<Vec<_>>() {
-            let outside = &mut |op, _: &[u64]| if matches!(op, Op::Arg { offset: 0, .. }) { 0 } else { state.into() };
+            let outside =
+                &mut |op, _: &[u64]| if matches!(op, Op::Arg { offset: 0, .. }) { 0 } else { state.into() };
             let mut machine = Machine { functions: &module.functions, lanes: 1, memory: vec![0; 4], outside };
             machine.call(module.kernels[0].entry, &[]);
             assert_eq!(machine.memory, program.path(state).to_le_bytes(), "seed {seed}: {source}");

@@ -37,7 +37,8 @@ fn nesting_is_limited() {
     on_a_large_stack(|| {
         for (start, open, middle, close) in shapes {
             let end = if start.contains("#if") { "\n#endif\n" } else { "" };
-            let source = |depth| kernel(&[start, &open.repeat(depth), middle, &close.repeat(depth), end].concat());
+            let source =
+                |depth| kernel(&[start, &open.repeat(depth), middle, &close.repeat(depth), end].concat());
             value(build(source(1000), ""));
             assert_fails(build(source(5000), ""), "limit");
         }
@@ -51,7 +52,8 @@ fn chains_are_limited() {
         value(build(sum(30_000), ""));
         assert_fails(build(sum(40_000), ""), "nested too deeply");
         let calls = |depth| numbered(depth, |n| format!("void f{}(void) {{ f{n}(); }}", n + 1));
-        let calls = |depth| format!("void f0(void) {{}} {}\n{}", calls(depth), kernel(&format!("f{depth}()")));
+        let calls =
+            |depth| format!("void f0(void) {{}} {}\n{}", calls(depth), kernel(&format!("f{depth}()")));
         value(build(calls(1000), ""));
         assert_fails(build(calls(2000), ""), "calls are nested deeper");
     });
@@ -60,9 +62,16 @@ fn chains_are_limited() {
 #[test]
 fn many_labels_do_not_nest() {
     on_a_large_stack(|| {
-        value(build(kernel(&format!("switch (x) {{ {} }}", numbered(10_000, |n| format!("case {n}: *p = {n}; break;")))), ""));
+        value(build(
+            kernel(&format!(
+                "switch (x) {{ {} }}",
+                numbered(10_000, |n| format!("case {n}: *p = {n}; break;"))
+            )),
+            "",
+        ));
         value(build(kernel(&numbered(10_000, |n| format!("if (p[{n}]) goto l{n}; x++; l{n}:;"))), ""));
-        let backwards = numbered(1000, |n| format!("l{n}: x++;")) + &numbered(1000, |n| format!("if (p[{n}]) goto l{n};"));
+        let backwards = numbered(1000, |n| format!("l{n}: x++;"))
+            + &numbered(1000, |n| format!("if (p[{n}]) goto l{n};"));
         assert_fails(build(kernel(&backwards), ""), "nested too deeply");
     });
 }

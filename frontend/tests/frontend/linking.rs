@@ -23,7 +23,10 @@ fn only_what_kernels_reach_is_linked() {
     let mut names: Vec<_> = module.functions.values().map(|function| &function.name).collect();
     names.sort();
     assert_eq!(names, ["both", "f", "k", "k.entry", "own", "own"]);
-    assert_eq!(module.globals.values().map(|global| (global.size, &global.data[..])).collect::<Vec<_>>(), [(8, &[5, 0, 0, 0, 6][..])]);
+    assert_eq!(
+        module.globals.values().map(|global| (global.size, &global.data[..])).collect::<Vec<_>>(),
+        [(8, &[5, 0, 0, 0, 6][..])]
+    );
 }
 
 #[test]
@@ -43,7 +46,10 @@ fn kernels_describe_their_arguments() {
     let kernel = &value(build(source, "")).kernels[0];
     assert_eq!(kernel.required_group_size, Some([2, 3, 4]));
     assert_eq!(kernel.attributes, "reqd_work_group_size(2,3,4) vec_type_hint(uint4)");
-    let args = kernel.args.iter().map(|arg| (&*arg.type_name, arg.kind, arg.offset, [arg.is_const, arg.is_restrict, arg.is_volatile]));
+    let args = kernel
+        .args
+        .iter()
+        .map(|arg| (&*arg.type_name, arg.kind, arg.offset, [arg.is_const, arg.is_restrict, arg.is_volatile]));
     let expected = [
         ("uint*", ArgKind::Pointer(Space::Global), 0, [true, true, false]),
         ("char", ArgKind::Value, 8, [false; 3]),
@@ -56,9 +62,15 @@ fn kernels_describe_their_arguments() {
 
 #[test]
 fn variables_keep_their_names_types_and_places() {
-    let module = value(build("struct n { struct n *next; float2 v; };\nkernel void k(void) {\n  struct n head; }", ""));
+    let module = value(build(
+        "struct n { struct n *next; float2 v; };\nkernel void k(void) {\n  struct n head; }",
+        "",
+    ));
     let head = module.variables.values().find(|variable| variable.name == "head").unwrap();
-    assert_eq!((&*module.files[usize::from(head.loc.file)].name, head.loc.line, head.loc.column), ("k.cl", 3, 12));
+    assert_eq!(
+        (&*module.files[usize::from(head.loc.file)].name, head.loc.line, head.loc.column),
+        ("k.cl", 3, 12)
+    );
     let SourceShape::Record(members) = &module.source_types[head.ty].shape else { panic!("not a record") };
     assert!(matches!(module.source_types[members[0].2].shape, SourceShape::Pointer(to) if to == head.ty));
     assert_eq!((&*members[1].0, members[1].1, &*module.source_types[members[1].2].name), ("v", 8, "float2"));

@@ -46,5 +46,9 @@ fn value<T>(outcome: Outcome<T>) -> T {
 
 #[track_caller]
 fn assert_fails<T>(outcome: Outcome<T>, message: &str) {
-    assert!(outcome.value.is_none() && outcome.log.contains(message), "wanted `{message}` in:\n{:.2000}", outcome.log);
+    assert!(
+        outcome.value.is_none() && outcome.log.contains(message),
+        "wanted `{message}` in:\n{:.2000}",
+        outcome.log
+    );
 }

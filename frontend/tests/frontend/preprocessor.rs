@@ -7,9 +7,13 @@ use crate::{assert_fails, compile, value};
 /// What `text` expands to after some directives, as `#` spells it.
 #[track_caller]
 fn expansion(directives: &str, text: &str) -> String {
-    let source = format!("{directives}\n#define S_(...) #__VA_ARGS__\n#define S(...) S_(__VA_ARGS__)\nconstant char s[] = S({text});");
+    let source = format!(
+        "{directives}\n#define S_(...) #__VA_ARGS__\n#define S(...) S_(__VA_ARGS__)\nconstant char s[] = S({text});"
+    );
     let unit = value(compile(source, "")).unit().text.clone();
-    unit[unit.rfind("[] = \"").unwrap() + 6..unit.rfind('"').unwrap()].replace("\\\"", "\"").replace("\\\\", "\\")
+    unit[unit.rfind("[] = \"").unwrap() + 6..unit.rfind('"').unwrap()]
+        .replace("\\\"", "\"")
+        .replace("\\\\", "\\")
 }
 
 #[test]
@@ -26,8 +30,14 @@ fn macros_are_rescanned_but_not_inside_themselves() {
 
 #[test]
 fn tokens_are_pasted_and_spelled() {
-    assert_eq!(expansion("#define t(x,y,z) x ## y ## z", "t(1,2,3),t(,4,5),t(6,,7),t(8,9,),t(,,)"), "123,45,67,89,");
-    assert_eq!(expansion("#define one 1\n#define c(a,b) a##b\n#define e(a,b) c(a,b)", "c(one,2) e(one,2) c(o,ne)"), "one2 12 1");
+    assert_eq!(
+        expansion("#define t(x,y,z) x ## y ## z", "t(1,2,3),t(,4,5),t(6,,7),t(8,9,),t(,,)"),
+        "123,45,67,89,"
+    );
+    assert_eq!(
+        expansion("#define one 1\n#define c(a,b) a##b\n#define e(a,b) c(a,b)", "c(one,2) e(one,2) c(o,ne)"),
+        "one2 12 1"
+    );
     assert_eq!(expansion("#define s(x) #x", r#"s( a  +"b\n"/**/'\'' )"#), r#""a +\"b\\n\" '\\''""#);
     assert_eq!(expansion("#define hh # ## #\n#define j(a,b) a hh b", "j(x,y)"), "x ## y");
     assert_eq!(expansion("#define p(a,b) [a b##a]", "p(,x) p(<,<)"), "[ x] [< <<]");
@@ -37,7 +47,10 @@ fn tokens_are_pasted_and_spelled() {
 #[test]
 fn macros_take_any_number_of_arguments() {
     let directives = "#define v(a,...) a(__VA_ARGS__)\n#define g(a,r...) (a, ##r)\n#define o(a,...) (a __VA_OPT__(+ __VA_ARGS__))";
-    assert_eq!(expansion(directives, "v(f) v(f,1,(2,3)) g(1) g(1,2) o(1) o(1,2)"), "f() f(1,(2,3)) (1) (1,2) (1 ) (1 + 2)");
+    assert_eq!(
+        expansion(directives, "v(f) v(f,1,(2,3)) g(1) g(1,2) o(1) o(1,2)"),
+        "f() f(1,(2,3)) (1) (1,2) (1 ) (1 + 2)"
+    );
     assert_fails(compile("#define f(a,b)\nf(1)", ""), "too few arguments");
     assert_fails(compile("#define f()\nf(1)", ""), "too many arguments");
 }
@@ -52,7 +65,8 @@ fn conditions_use_the_widest_integers() {
         "__has_include(\"one.h\") && !__has_include(<none.h>) && __has_builtin(__builtin_clz) && __has_attribute(packed)",
         "defined cl_khr_fp64 && !defined cl_khr_gl_sharing && __OPENCL_C_VERSION__ == CL_VERSION_1_2 && __LINE__ == 3",
     ] {
-        let directives = format!("#define A\n#define HAS_A defined(A)\n#if {condition}\n#define R yes\n#endif");
+        let directives =
+            format!("#define A\n#define HAS_A defined(A)\n#if {condition}\n#define R yes\n#endif");
         assert_eq!(expansion(&directives, "R"), "yes", "{condition}");
     }
 }
@@ -65,13 +79,20 @@ fn skipped_groups_are_not_read() {
 
 #[test]
 fn early_phases_come_first() {
-    assert_eq!(expansion("#def\\\nine A 1\\\n2 // \\\n3\n??=define B ??( /*\n*/ ??)\n%:define C <%", "A B C __LINE__"), "12 [ ] { 10");
+    assert_eq!(
+        expansion(
+            "#def\\\nine A 1\\\n2 // \\\n3\n??=define B ??( /*\n*/ ??)\n%:define C <%",
+            "A B C __LINE__"
+        ),
+        "12 [ ] { 10"
+    );
 }
 
 #[test]
 fn lines_are_renumbered_and_macros_saved() {
     assert_eq!(expansion("#line 100 \"other.cl\"", "__LINE__ __FILE__"), "102 \"other.cl\"");
-    let directives = "#define A 1\n#pragma push_macro(\"A\")\n#undef A\n#define A 2\n_Pragma(\"pop_macro(\\\"A\\\")\")";
+    let directives =
+        "#define A 1\n#pragma push_macro(\"A\")\n#undef A\n#define A 2\n_Pragma(\"pop_macro(\\\"A\\\")\")";
     assert_eq!(expansion(directives, "A __COUNTER__ __COUNTER__"), "1 0 1");
     value(compile("#define NAME(x) #x\nconstant int a =\n#include NAME(one.h)\n#include <one.h>\n;", ""));
 }
@@ -87,6 +108,9 @@ fn a_unit_keeps_its_meaning_without_macros() {
     let source = "#undef NAN\n#define E\n#define NEG -\n#include \"name.h\"\nint f(int NAN) {\n#pragma unroll 2\n\
         for (;;) return -NEG NAN +E+ 1; }";
     let unit = value(compile(source, "-DNAN=1")).unit().clone();
-    assert_eq!(value(restore(&unit)).unit().text.split_whitespace().collect::<Vec<_>>(), unit.text.split_whitespace().collect::<Vec<_>>());
+    assert_eq!(
+        value(restore(&unit)).unit().text.split_whitespace().collect::<Vec<_>>(),
+        unit.text.split_whitespace().collect::<Vec<_>>()
+    );
     assert!(unit.text.contains("#pragma unroll 2") && unit.text.contains("\"name.h\""), "{}", unit.text);
 }
