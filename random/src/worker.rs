@@ -81,12 +81,14 @@ impl Running {
         // This link holds even if a new build has replaced the file.
         let mut command = Command::new("/proc/self/exe");
         command.arg("--worker").args(std::env::args_os().skip(1)).stdin(OwnedFd::from(theirs));
+        // Shrinking a panic would print hundreds.
+        command.env("RUST_BACKTRACE", "0");
         let child = command.stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
         Ok(Self { child, channel, output })
     }
 }
 
-/// The child's side, which talks over its standard input. `plain` settings suit any driver.
+/// The child's side, which talks over its standard input.
 pub fn serve(library: &Path, options: &str) -> Result<()> {
     let mut channel = UnixStream::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?);
     let (driver, mut contexts) = (Driver::open(library)?, HashMap::new());
