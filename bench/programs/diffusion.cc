@@ -15,13 +15,11 @@
 int main() {
     const int side = 96, rounds = 10, steps = 10;
     const asl::Block cube(asl::makeAVec(side, side, side), 1.);
-    auto field = asl::generateDataContainerACL_SP<float>(cube, 1, 1u);
+    auto field = asl::generateDataContainerACL_SP<double>(cube, 1, 1u);
     const asl::Block whole = field->getBlock();
-    std::vector<float> values(asl::productOfElements(whole.getSize()));
+    std::vector<double> values(asl::productOfElements(whole.getSize()), 1.);
     const int centre = whole.c2i(asl::makeAVec(side / 2, side / 2, side / 2));
-    // A background keeps the far cells from becoming denormal.
-    std::fill(values.begin(), values.end(), 1.f);
-    values[centre] += 1e6f;
+    values[centre] += 1e6;
     acl::MemBlock &cells = *field->getDContainer()[0];
     acl::copy(values.data(), cells);
 
