@@ -27,7 +27,12 @@ int main() {
     std::vector<double> times;
     for (int round = 0; round < rounds; round++) {
         const auto start = std::chrono::steady_clock::now();
-        if (round == 0) diffusion->init();
+        if (round == 0) {
+            diffusion->init();
+            // A step swaps two buffers, and the rim of the second needs values too.
+            diffusion->execute();
+            acl::copy(values.data(), cells);
+        }
         for (int step = 0; step < steps; step++) diffusion->execute();
         acl::copy(cells, values.data());
         times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
