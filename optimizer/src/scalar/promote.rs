@@ -101,7 +101,7 @@ fn survey(function: &Function) -> BTreeMap<Value, Vec<Cell>> {
 /// Cells that cover these accesses without overlap, in order. Floats keep their type where they can.
 fn cut(mut uses: Vec<Cell>) -> Vec<Cell> {
     let rank = |mem: Mem| [Mem::F32, Mem::F64, Mem::I32, Mem::I64].iter().position(|&other| other == mem);
-    uses.sort_unstable_by_key(|cell| (rank(cell.mem).unwrap_or(6 - cell.mem.bytes() as usize), cell.offset));
+    uses.sort_unstable_by_key(|cell| (rank(cell.mem).unwrap_or(12 - cell.mem.bytes() as usize), cell.offset));
     uses.dedup();
     let mut cells = BTreeMap::<u32, Cell>::new();
     let mut add = |cell: Cell| {
