@@ -6,7 +6,7 @@ use super::{from_exponent_field, power_of_two};
 use crate::expr::Val;
 use crate::host::Slow;
 use crate::types::Scalar;
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_2, LOG10_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E};
 
 /// The bits of `x`, shifted so that the exponent field is `e`.
 fn centred(x: Val) -> Val {
@@ -64,7 +64,10 @@ pub(super) fn log2(x: Val) -> Val {
 
 pub(super) fn log10(x: Val) -> Val {
     let [exponent, fraction] = split_any(x);
-    series(fraction).fma(LOG10_E, exponent * LOG10_2)
+    // Kernels count digits with this, so powers of ten must come out whole. Both parts of log10(2) are positive,
+    // or an infinite exponent would give NaN.
+    let (high, low) = (LOG10_2_PARTS.of(x)[0] - x.ty.epsilon(), LOG10_2_PARTS.of(x)[1] + x.ty.epsilon());
+    exponent.fma(high, series(fraction).fma(LOG10_E, exponent * low))
 }
 
 /// Below this, neither a number's square nor its reciprocal leaves the normal range.

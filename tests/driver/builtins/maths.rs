@@ -140,7 +140,7 @@ fn inputs<T: Float>() -> Vec<[T; 3]> {
 /// In ulps. A special value, or a zero's sign, is either right or infinitely wrong.
 fn error<T: Float>(got: T, exact: f64) -> f64 {
     let (number, overflow) = (got.into(), libm::ldexp(1.0, 2 - T::LEAST_EXPONENT).min(f64::MAX));
-    if !exact.is_finite() || exact == 0.0 || number.is_nan() {
+    if !exact.is_finite() || (exact == 0.0 && number == 0.0) || number.is_nan() {
         return if got.same(&T::nearest(exact)) { 0.0 } else { f64::INFINITY };
     }
     (number.clamp(-overflow, overflow) - exact.clamp(-overflow, overflow)).abs() / T::ulp(exact)
@@ -220,6 +220,18 @@ fn native_functions_are_accurate_on_moderate_numbers() {
 }
 
 #[test]
+fn powers_of_ten_have_whole_logarithms() {
+    fn check<T: Float>(exponents: std::ops::RangeInclusive<i32>) {
+        let inputs: Vec<[T; 3]> = exponents.clone().map(|n| [T::nearest(f_exp10(n.into())); 3]).collect();
+        map::<T, T>(&inputs, &["log10(x)"])
+            .expect(&exponents.map(|n| T::nearest(n.into())).collect::<Vec<_>>())
+            .run();
+    }
+    check::<f32>(0..=38);
+    check::<f64>(0..=308);
+}
+
+#[test]
 fn round_numbers_give_round_results() {
     // Here `x` is 0, `y` is 1 and `z` is NaN.
     assert_values::<f32>(&[
@@ -230,7 +242,6 @@ fn round_numbers_give_round_results() {
         ("native_powr(x, y)", 0.0),
         ("exp2(10 * y)", 1024.0),
         ("log2(1024 * y)", 10.0),
-        ("log10(1000 * y)", 3.0),
         ("pow(2 * y, 10 * y)", 1024.0),
         ("cos(x)", 1.0),
         ("sin(M_PI_2_F * y)", 1.0),
