@@ -100,7 +100,7 @@ pub fn lower(
 
         forms: Default::default(),
     };
-    let chooser = Chooser { lanes, most_items, is_thorough: specialization.thorough };
+    let chooser = Chooser { lanes, most_items };
     let enqueued = specialization.group.map_or([1; 3], |(_, enqueued)| enqueued);
     let assembled = launch::assemble(&kernel.name, &split, layout, enqueued, chooser, &mut shared);
     let (granule, order, how) = match (layout, assembled.tile) {

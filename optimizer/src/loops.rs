@@ -9,7 +9,7 @@ use crate::rewrite::Map;
 pub struct Tested<'a> {
     pub function: &'a Function,
     pub label: Label,
-    /// The pure instructions before the test, the condition for leaving, and the rest up to the back edge.
+    /// The instructions before the test, the condition for leaving, and the rest up to the back edge.
     pub head: &'a [Inst],
     pub leaves: Value,
     pub body: &'a [Inst],
@@ -28,7 +28,8 @@ pub struct Counted {
 impl<'a> Tested<'a> {
     pub fn new(function: &'a Function, label: Label) -> Option<Tested<'a>> {
         let region = function.region(label, 0);
-        let (head, rest) = region.split_at(region.iter().position(|&inst| !function.op(inst).is_pure())?);
+        let only_reads = |op: Op| op.is_pure() || matches!(op, Op::Load(access) if !access.volatile);
+        let (head, rest) = region.split_at(region.iter().position(|&inst| !only_reads(function.op(inst)))?);
         let [test, body @ .., _] = rest else { return None };
         let Op::If(guard) = function.op(*test) else { return None };
         let ([leave], [_]) = (function.region(guard, 0), function.region(guard, 1)) else { return None };
@@ -41,6 +42,10 @@ impl<'a> Tested<'a> {
             inner.extend(function.results(inst).iter().chain(params.unwrap_or_default().iter()));
         });
         Some(Tested { function, label, head, leaves: function.args(*test)[0], body, inner })
+    }
+
+    pub fn has_pure_head(&self) -> bool {
+        self.head.iter().all(|&inst| self.function.op(inst).is_pure())
     }
 
     pub fn is_invariant(&self, value: Value) -> bool {

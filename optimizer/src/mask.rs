@@ -10,6 +10,7 @@ use ferrocl_ir::{
 use rustc_hash::FxHashSet;
 
 use crate::group::Spine;
+use crate::loops::Tested;
 use crate::rewrite::{Map, Rewrite, parts};
 use crate::shape::Shapes;
 
@@ -138,7 +139,13 @@ impl<'a> Masker<'a> {
     fn repeat(&mut self, inst: Inst, label: Label) {
         let source = self.map.source;
         let construct = &source.constructs[label];
-        let initial = self.send(label, construct.params, source.args(inst));
+        let mut initial = self.send(label, construct.params, source.args(inst));
+        if let Some(greatest) = self.shapes[label].strided
+            && let Some(tested) = Tested::new(source, label)
+        {
+            let rest = self.together(&tested, greatest, &initial[..construct.params.len()]);
+            initial[..rest.len()].copy_from_slice(&rest);
+        }
         let (copy, params) = self.b.begin_loop(&initial, construct.hint);
         self.receive(label, construct.params, &params);
         let next = self.stopping_at(label, copy, |pass| pass.iteration(label));
@@ -146,24 +153,51 @@ impl<'a> Masker<'a> {
         self.unpack(label, &state);
     }
 
+    /// Runs the iterations that every work-item has, which need no mask, and gives the parameters for the next.
+    fn together(&mut self, tested: &Tested, greatest: usize, initial: &[Value]) -> Values {
+        let source = self.map.source;
+        let Some((Op::Compare(test), &[end, counter])) = source.def(tested.leaves) else {
+            return initial.into();
+        };
+        let (copy, params) = self.b.begin_loop(initial, Hint::None);
+        tested.goes_on(&mut self.b, &mut self.map, &params);
+        let [first, last] = [0, greatest].map(|item| self.b.extract(self.map.get(counter), item));
+        for (a, b) in [(self.map.get(end), last), (last, first)] {
+            let stops = self.b.compare(test, a, b);
+            self.b.brk_if(stops, copy, &params);
+        }
+        self.each(tested.body);
+        let next = if self.b.is_reachable() { self.map.args(source.back_edge(tested.label)) } else { params };
+        self.b.end_loop(&next)
+    }
+
     fn choose(&mut self, inst: Inst, label: Label) {
         let source = self.map.source;
         let (entered, condition) = (self.active, self.map.get(source.args(inst)[0]));
-        for (arm, region) in source.constructs[label].regions.iter().enumerate() {
+        let construct = &source.constructs[label];
+        let cheap_exit = |arm: usize| {
+            let (&last, work) = construct.regions[arm].split_last()?;
+            let limit = if construct.hint == Hint::Cold(arm as u8) { 0 } else { CHEAP_ARM };
+            let is_cheap = work.iter().all(|&inst| source.op(inst).is_pure()) && source.cost(work) <= limit;
+            if let (Op::Break(target), true) = (source.op(last), is_cheap) {
+                Some((work, target, last))
+            } else {
+                None
+            }
+        };
+        // With a cheap arm first, the other merges its results only when it runs.
+        let first = usize::from(cheap_exit(0).is_none() && cheap_exit(1).is_some());
+        for arm in [first, 1 - first] {
             let taken = if arm == 0 { condition } else { self.b.not(condition) };
             self.active = self.b.and(entered, taken);
-            let (&last, work) = region.split_last().expect("a region has an end");
-            let is_cold = source.constructs[label].hint == Hint::Cold(arm as u8);
-            match source.op(last) {
+            let (region, is_cold) = (&construct.regions[arm], construct.hint == Hint::Cold(arm as u8));
+            match cheap_exit(arm) {
                 _ if self.b.known(self.active) == Some(0) => {}
-                Op::Break(target)
-                    if work.iter().all(|&inst| source.op(inst).is_pure())
-                        && source.cost(work) <= if is_cold { 0 } else { CHEAP_ARM } =>
-                {
+                Some((work, target, exit)) => {
                     self.each(work);
-                    self.park(target, source.args(last), if arm == 0 { entered } else { self.active });
+                    self.park(target, source.args(exit), if arm == first { entered } else { self.active });
                 }
-                _ => {
+                None => {
                     let (before, any) = (self.pack(label), self.b.any(self.active));
                     let copy = self.b.begin_if(any, if is_cold { Hint::Cold(0) } else { Hint::None });
                     self.stopping_at(label, copy, |pass| pass.region(region));

@@ -59,6 +59,8 @@ pub struct Specialization {
     pub(crate) exceeds_cache: bool,
     /// Run time matters more than build time.
     pub(crate) thorough: bool,
+    /// Build time hardly matters.
+    pub(crate) hot: bool,
     /// Known parts of the argument block: offset, size and bits.
     pub(crate) arguments: Vec<(u32, u32, u64)>,
 }
@@ -95,6 +97,7 @@ impl Specialization {
             exceeds_cache: thorough
                 && buffers.iter().map(|buffer| buffer.bytes).sum::<u64>() > launch.cache_bytes,
             thorough,
+            hot,
             arguments: places.map(read).collect(),
         }
     }

@@ -18,7 +18,7 @@ pub struct Estimate {
 const TRIPS: f32 = 24.0;
 
 /// About how many waiting operations a core looks past to find work.
-const WINDOW: f32 = 100.0;
+const WINDOW: f32 = 40.0;
 
 /// A branch on data that goes the wrong way, and how often one does.
 const MISPREDICTION: f32 = 16.0;
@@ -76,7 +76,7 @@ impl Work {
 
     /// The time for one of many iterations, which overlap as far as the core can see.
     fn overlapped(self) -> Estimate {
-        let time = |issue: f32| issue.max(self.path * 2.5 * issue / (2.5 * issue + WINDOW) + 0.3 * issue);
+        let time = |issue: f32| issue.hypot(0.8 * self.path * issue / (issue + WINDOW / 2.5));
         Estimate {
             wide: time(self.issue.wide) + self.inner.wide,
             scalar: time(self.issue.scalar) + self.inner.scalar,
@@ -139,7 +139,7 @@ impl Model<'_> {
                 self.live += self.registers(result);
                 let excess = self.live + 2.0 - self.target.vector_registers() as f32;
                 work.issue.wide +=
-                    self.registers(result) * (excess / self.live.max(1.0)).clamp(0.0, 1.0) * 1.6;
+                    self.registers(result) * (excess / self.live.max(1.0)).clamp(0.0, 1.0) * 0.6;
             }
         }
         work
@@ -147,7 +147,8 @@ impl Model<'_> {
 
     /// Adds a construct to `work`, and gives the time from `ready` to its results.
     fn construct(&mut self, inst: Inst, label: Label, work: &mut Work, ready: &mut Ready) -> f32 {
-        let (function, is_divergent) = (self.function, self.shapes[label].is_divergent);
+        let (function, flow) = (self.function, &self.shapes[label]);
+        let is_divergent = flow.is_divergent && flow.strided.is_none();
         let (construct, live) = (&function.constructs[label], self.live);
         let vectors = (self.forms.items / self.forms.lanes) as f32;
         let results: f32 = function.results(inst).iter().map(|result| self.registers(result)).sum();
@@ -169,8 +170,8 @@ impl Model<'_> {
             (self.depth, self.live) = (self.depth - 1, live);
             // The more work-items run together, the longer most wait for the slowest.
             let (waiting, exit) =
-                if is_divergent { (1.4 + 0.15 * vectors.log2(), MISPREDICTION) } else { (1.0, 0.0) };
-            let time = |overlapped: f32| (overlapped + LOOP).max(chain + 0.15 * overlapped) * TRIPS;
+                if is_divergent { (1.8 + 0.15 * vectors.log2(), MISPREDICTION) } else { (1.0, 0.0) };
+            let time = |overlapped: f32| (overlapped + LOOP).hypot(chain) * TRIPS;
             work.inner.wide += time(body.overlapped().wide + if is_divergent { 0.4 * results } else { 0.0 })
                 * waiting
                 + exit;
@@ -232,7 +233,7 @@ impl Model<'_> {
             _ if !op.is_pure() || op.cost() == 0 => return (Estimate::default(), 0.0),
             _ => {}
         }
-        let (result, from) = (function.result(inst), args.first().map_or(Type::I32, |&arg| function.ty(arg)));
+        let (result, from) = (function.result(inst), args.last().map_or(Type::I32, |&arg| function.ty(arg)));
         let (form, ty) = (self.form(result), function.ty(result));
         let (is_long, is_float) = (ty.bits().max(from.bits()) == 64, ty.is_float() || from.is_float());
         let (scalar, vector, latency) = match op {
@@ -243,6 +244,8 @@ impl Model<'_> {
             Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => (0.3, 3.0, 6.0),
             Op::Convert(_) if is_float && is_long && ty.is_float() != from.is_float() => (1.0, 2.0, 8.0),
             Op::Binary(Binary::Rotl) => (0.3, 1.0, 2.0),
+            // A mask has 32 bits in each lane.
+            Op::Select | Op::Compare(_) if is_long => (0.6, 0.8, 5.0),
             Op::Select => (0.6, 0.5, 1.5),
             _ if is_float => (0.45, 0.45, 3.5),
             _ => (0.25, 0.3, 1.0),
@@ -261,6 +264,30 @@ impl Model<'_> {
         (Estimate { wide: vector * form.parts() as f32 * if is_long { 2.0 } else { 1.0 }, scalar }, latency)
     }
 
+    /// What it costs that work-items use places a stride apart: each takes a cache line, which may all compete
+    /// for one set of the cache. Rows of a tile can share them.
+    fn streams(&self, address: Value) -> f32 {
+        let strided = match self.function.def(address) {
+            Some((Op::Binary(Binary::Add), &[a, b])) => {
+                let is_near = |value: Value| self.form(value).leaders.len() == 1;
+                return if is_near(a) {
+                    self.streams(b)
+                } else if is_near(b) {
+                    self.streams(a)
+                } else {
+                    0.0
+                };
+            }
+            Some((Op::Binary(Binary::Shl), &[inner, _])) => return self.streams(inner),
+            Some((Op::Binary(Binary::Mul), &[a, b])) => {
+                [a, b].iter().all(|&factor| !self.form(factor).is_wide)
+            }
+            _ => false,
+        };
+        let lines = if strided { self.form(address).leaders.len() as f32 } else { 0.0 };
+        lines * 1.5 * (lines / 8.0).max(1.0).sqrt()
+    }
+
     fn transfer(&self, inst: Inst, access: Access) -> (Estimate, f32) {
         let function = self.function;
         let (operands, is_load) =
@@ -277,8 +304,9 @@ impl Model<'_> {
             offsets.iter().max().zip(offsets.iter().min()).map_or(0, |(last, first)| last.abs_diff(*first));
         let pieces = (access.bytes() as f32 / 16.0).ceil() * lanes as f32;
         let (wide, latency) = if form.is_wide {
-            let is_likely_adjacent = !self.shapes[address].is_data;
-            (vectors * (pieces * (each + 0.5) + count) * if is_likely_adjacent { 0.6 } else { 1.0 }, 22.0)
+            let extraction = if self.target.fast_gather { 0.3 } else { 0.9 };
+            let gather = vectors * (pieces * (each + extraction) + count);
+            (if self.shapes[address].is_data { gather + self.streams(address) } else { 0.5 * gather }, 22.0)
         } else if !form.has_offsets {
             (each * count * form.parts() as f32, 0.0)
         } else if span < (lanes as u64) * u64::from(access.mem.bytes().max(access.bytes().min(4))) {

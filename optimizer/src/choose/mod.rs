@@ -14,8 +14,9 @@ use waits::may_wait;
 /// A stretch that costs more than this gets only its general version.
 const LARGEST_DOUBLED: u32 = 2500;
 
-/// The most that a stretch's cost, times the vectors in its tile, may be.
-const LARGEST_TILED: u32 = 1600;
+/// The most that a stretch's cost, times the vectors in its tile, may be: at first, and once the kernel is hot.
+const LARGEST_TILED: u32 = 600;
+const LARGEST_HOT_TILED: u32 = 5000;
 
 /// The numbers of vectors along the two fastest axes that are tried.
 const TILINGS: [[u32; 2]; 7] = [[2, 1], [1, 2], [4, 1], [2, 2], [1, 4], [2, 4], [8, 1]];
@@ -40,7 +41,6 @@ pub struct Chooser {
     pub lanes: u32,
     /// The most work-items that a tile has private memory for.
     pub most_items: u32,
-    pub is_thorough: bool,
 }
 
 impl Chooser {
@@ -58,7 +58,7 @@ impl Chooser {
             return scalar(", as a loop may wait for another work-item");
         }
         let cost = stretch.cost(stretch.body());
-        let has_fast_version = self.is_thorough && cost <= LARGEST_DOUBLED && !calls;
+        let has_fast_version = shared.specialization.thorough && cost <= LARGEST_DOUBLED && !calls;
         let orders =
             [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|order| extent[order[0]] != Some(1));
         let mut vectors = orders.map(|order| Tile::new(self.vector(order, extent), [1; 3], order, extent));
@@ -69,6 +69,7 @@ impl Chooser {
                 reason: "",
             };
         }
+        let largest = if shared.specialization.hot { LARGEST_HOT_TILED } else { LARGEST_TILED };
         let groups = Groups::new(stretch, shared.specialization);
         let mut judge = |tile: Tile| -> (Tile, Estimate) {
             let mut forms = shared.take_forms(tile);
@@ -93,8 +94,9 @@ impl Chooser {
             let (tile, count) = (Tile::new(vector, vectors, order, extent), counts[0] * counts[1]);
             let fits = (0..3)
                 .all(|axis| vectors[axis] == 1 || extent[axis].is_none_or(|end| tile.size[axis] < 2 * end));
-            (fits && count * cost <= LARGEST_TILED && count * self.lanes <= self.most_items).then_some(tile)
+            (fits && count * cost <= largest && count * self.lanes <= self.most_items).then_some(tile)
         });
+
         let (tile, best) = tiles.map(&mut judge).fold(first, better);
         if first.1.scalar < SCALAR_MARGIN * best.wide {
             return scalar(", which is estimated to beat vectors");

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::alias::Place;
 use crate::Specialization;
+use crate::clean::clean;
 use crate::loops::{Tested, jumps_out};
 use crate::rewrite::{Map, Rewrite, finish, parts, start};
 use crate::scalar::promote;
@@ -19,8 +20,11 @@ struct Kept {
     is_written: bool,
 }
 
-/// Gives nothing if no loop has such a place.
-pub fn hoist(function: &Function, spec: &Specialization) -> Option<Function> {
+pub fn hoist(function: Function, spec: &Specialization) -> Function {
+    spec.thorough.then(|| attempt(&function, spec)).flatten().map_or(function, clean)
+}
+
+fn attempt(function: &Function, spec: &Specialization) -> Option<Function> {
     let mut loops = FxHashMap::default();
     function.walk(function.body(), &mut |inst| {
         if let Op::Loop(label) = function.op(inst) {
@@ -40,16 +44,21 @@ pub fn hoist(function: &Function, spec: &Specialization) -> Option<Function> {
 fn find(tested: &Tested, spec: &Specialization) -> Option<Vec<Kept>> {
     let function = tested.function;
     let mut accesses = Vec::new();
-    let is_opaque = function.contains(tested.body, &mut |inst| match function.op(inst) {
-        Op::Load(access) | Op::Store(access) if !access.volatile => {
-            accesses.push((inst, Place::new(access, function.args(inst))));
-            accesses.len() > MOST_ACCESSES
-        }
-        op => op.effect() == Effect::Writes,
-    });
+    let is_opaque =
+        function.contains(function.region(tested.label, 0), &mut |inst| match function.op(inst) {
+            Op::Load(access) | Op::Store(access) if !access.volatile => {
+                accesses.push((inst, Place::new(access, function.args(inst))));
+                accesses.len() > MOST_ACCESSES
+            }
+            op => op.effect() == Effect::Writes,
+        });
     (!is_opaque && !jumps_out(function, tested.body, Some(tested.label))).then_some(())?;
-    let certain =
-        tested.body.iter().take_while(|&&inst| !jumps_out(function, &[inst], None)).collect::<Vec<_>>();
+    let certain = tested
+        .body
+        .iter()
+        .take_while(|&&inst| !jumps_out(function, &[inst], None))
+        .chain(tested.head)
+        .collect::<Vec<_>>();
     let is_store = |inst: Inst| matches!(function.op(inst), Op::Store(_));
     let mut kept: Vec<Kept> = Vec::new();
     for &(inst, place) in accesses.iter().filter(|(inst, _)| certain.contains(&inst)) {
@@ -110,7 +119,9 @@ impl<'a> Rewrite<'a> for Hoist<'a> {
                 let runs = tested.goes_on(&mut self.b, &mut self.map, &initial);
                 let variables: Vec<Value> = kept.iter().map(|_| self.b.alloca(8, 8, None)).collect();
                 for (kept, &variable) in kept.iter().zip(&variables) {
-                    self.transfer(runs, kept.place, variable, false);
+                    let is_read =
+                        if tested.head.contains(&kept.accesses[0]) { self.b.bool(true) } else { runs };
+                    self.transfer(is_read, kept.place, variable, false);
                     self.variables.extend(kept.accesses.iter().map(|&access| (access, variable)));
                 }
                 self.copy(inst);

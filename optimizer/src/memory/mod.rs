@@ -17,6 +17,7 @@ use crate::layout::Owners;
 use crate::scalar::{Facts, Program};
 use address::Address;
 use alias::Place;
+pub use hoist::hoist;
 use pointers::Pointers;
 use private::Frame;
 pub use regroup::Groups;
@@ -37,7 +38,7 @@ pub fn lower(program: &mut Program, facts: &mut Facts, owners: Owners) {
         let (index, pointers) = analyses.next().expect("each function was analysed");
         let function =
             forward::forward(&Address::run(function, &pointers, &frame, index, spec.narrow_buffers), spec);
-        spec.thorough.then(|| hoist::hoist(&function, spec)).flatten().unwrap_or(function)
+        hoist(function, spec)
     });
 }
 

@@ -37,7 +37,8 @@ fn consider(function: &Function, label: Label) -> Option<(Tested<'_>, Counted)> 
         .contains(region, &mut |inst| matches!(function.op(inst), Op::Loop(_) | Op::Barrier | Op::Call(_)));
     (is_simple && function.constructs[label].hint != Hint::Unroll(1) && function.cost(region) <= LONGEST)
         .then_some(())?;
-    let tested = Tested::new(function, label).filter(|tested| !jumps_out(function, tested.body, None))?;
+    let tested = Tested::new(function, label)
+        .filter(|tested| tested.has_pure_head() && !jumps_out(function, tested.body, None))?;
     let counted = tested.counted()?;
     let counter = function.constructs[label].params.get(counted.counter);
     let walks_a_row = tested.body.iter().any(|&inst| match function.op(inst) {

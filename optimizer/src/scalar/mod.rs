@@ -9,6 +9,7 @@ mod trips;
 use ferrocl_ir::{Func, Function, Inline, Module, Op, SecondaryMap};
 
 use crate::clean::clean;
+use crate::memory::hoist;
 use expand::Expand;
 pub use facts::Facts;
 pub use promote::{promote, split_offset};
@@ -79,6 +80,8 @@ pub fn simplify(facts: &mut Facts) -> Program {
                 break;
             }
         }
+        // A loop can be counted only once its bound has left it.
+        let function = hoist(function, facts.specialization);
         let batched = facts.specialization.thorough.then(|| batch::batch(&function)).flatten();
         callees[func] = Some(batched.map_or(function, clean));
     }

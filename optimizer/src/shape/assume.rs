@@ -37,13 +37,14 @@ impl Assumptions {
         Assumptions { list: Vec::new(), depths: vec![0; if speculates { function.values.len() } else { 0 }] }
     }
 
-    /// Makes an assumption about a pure instruction if one helps, and gives the shape that follows.
+    /// Makes an assumption about a pure instruction if one improves on `form`, and gives the shape that follows.
     pub(super) fn consider(
         &mut self,
         function: &Function,
         forms: &Forms,
         inst: Inst,
         shapes: &[Shape],
+        form: Form,
     ) -> Option<Shape> {
         let (op, args, result) = (function.op(inst), function.args(inst), function.result(inst));
         self.depths.first()?;
@@ -54,7 +55,7 @@ impl Assumptions {
         let deepest = args.iter().try_fold(0, |deepest, &arg| Some(depth(arg)?.max(deepest)));
         let is_early = op == Op::Select && depth(args[0]).is_some();
         self.depths[result.index()] = deepest.map_or(0, |depth| depth + 1);
-        (deepest.is_some() || is_early).then_some(())?;
+        ((deepest.is_some() || is_early) && form != Form::UNIFORM).then_some(())?;
         let assumption = match self.list.iter().find(|&&(other, _)| other == inst) {
             Some(_) if is_early && deepest.is_none() => {
                 // The choices may have changed shape since a loop around them was last walked.

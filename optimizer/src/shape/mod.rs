@@ -5,10 +5,11 @@ mod form;
 mod low_bits;
 mod tile;
 
-use ferrocl_ir::{Binary, Convert, EntityRef, Function, Inst, Label, Op, Space, Type, Unary, Value};
+use ferrocl_ir::{Binary, Compare, Convert, EntityRef, Function, Inst, Label, Op, Space, Type, Unary, Value};
 use smallvec::SmallVec;
 
 use crate::layout::IN_TILE;
+use crate::loops::{Tested, jumps_out};
 use crate::rewrite::exits;
 pub use assume::Assumption;
 use assume::Assumptions;
@@ -44,6 +45,9 @@ pub enum Scope {
 pub struct Flow {
     /// Work-items can reach the end of the construct at different times.
     pub is_divergent: bool,
+    /// For a loop that work-items leave in the order of their counters, which differ by constants: the one
+    /// with the greatest. Item 0 has the least.
+    pub strided: Option<usize>,
     /// The labels outside it that it breaks to.
     pub escapes: SmallVec<[Label; 2]>,
 }
@@ -111,6 +115,9 @@ const PATIENCE: u8 = 2;
 /// Bitwise rules use no more known bits than this, which leaves room for carries.
 const MOST_LOW_BITS: u32 = 30;
 
+/// A strided loop is emitted twice, so it may cost no more than this.
+const LARGEST_STRIDED: u32 = 400;
+
 struct Walk<'a> {
     analysis: Analysis<'a>,
     shapes: Shapes,
@@ -177,6 +184,10 @@ impl Walk<'_> {
                 break;
             }
         }
+        if self.analysis.speculates && self.shapes[label].is_divergent && function.op(inst) == Op::Loop(label)
+        {
+            self.shapes.flows[label.index()].strided = self.strided(label);
+        }
         for (at, result) in function.results(inst).iter().enumerate() {
             let sent = exits(function, label).map(|args| args[at]).filter(|&arg| !function.is_undef(arg));
             let shapes: SmallVec<[Shape; 4]> = sent.map(|arg| self.shapes[arg]).collect();
@@ -186,6 +197,21 @@ impl Walk<'_> {
                 false => shape,
             };
         }
+    }
+
+    fn strided(&self, label: Label) -> Option<usize> {
+        let function = self.analysis.function;
+        let tested = Tested::new(function, label)
+            .filter(|_| function.cost(function.region(label, 0)) <= LARGEST_STRIDED)?;
+        let (Op::Compare(test), &[end, counter]) = function.def(tested.leaves)? else { return None };
+        let form = &self.analysis.forms[self.shapes[counter].form];
+        let is_bounded = !matches!(test, Compare::Eq | Compare::Ne) && self.shapes[end].is_uniform();
+        let runs = form.leaders.len() == 1
+            && form.has_offsets
+            && form.offsets.iter().all(|offset| (0..1 << 16).contains(offset));
+        (is_bounded && runs && tested.has_pure_head() && !jumps_out(function, tested.body, None))
+            .then_some(())?;
+        (0..form.offsets.len()).max_by_key(|&item| form.offsets[item])
     }
 
     /// Makes a loop's parameters cover these arguments, and tells whether they had to change.
@@ -237,14 +263,17 @@ impl Walk<'_> {
             _ if !op.is_pure() => return self.general(),
             _ => {}
         }
-        if let Some(shape) = self.shapes.assumptions.consider(function, self.analysis.forms, inst, &shapes) {
-            return shape;
-        }
+
         let form = if shapes.iter().all(|shape| shape.is_uniform()) {
             Form::UNIFORM
         } else {
             self.form(op, args, &shapes, ty)
         };
+        if let Some(shape) =
+            self.shapes.assumptions.consider(function, self.analysis.forms, inst, &shapes, form)
+        {
+            return shape;
+        }
         let lows: SmallVec<[LowBits; 3]> = shapes.iter().map(|&shape| self.low_at(shape, form)).collect();
         let low = LowBits::of(op, &lows, args.last().map_or(ty, |&arg| function.ty(arg)), ty);
         let scrambles = op == Op::Binary(Binary::Mul)
@@ -284,6 +313,23 @@ impl Walk<'_> {
             (Op::Select, _) => {
                 let chosen = forms.apply(Rule::Either, shapes[1].form, last.form);
                 (Rule::Within, chosen, first.form)
+            }
+            // Against a bound whose low bits are clear, the low bits of the other side do not count.
+            (Op::Compare(test), _)
+                if function.ty(args[0]).is_int()
+                    && let Some((running, bound)) = match test {
+                        Compare::Lt | Compare::ULt => Some((first, last)),
+                        Compare::Le | Compare::ULe => Some((last, first)),
+                        Compare::Eq | Compare::Ne => None,
+                    }
+                    && bound.is_uniform() =>
+            {
+                let count = running.low.count.min(bound.low.zeros()).min(MOST_LOW_BITS);
+                (
+                    Rule::Bits(Binary::And, 0, LowBits::new(count, running.low.bits)),
+                    running.form,
+                    Form::UNIFORM,
+                )
             }
             _ if !ty.is_int() || !function.ty(args[0]).is_int() => {
                 return shapes

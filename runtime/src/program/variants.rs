@@ -23,7 +23,7 @@ use crate::{Context, Result, error, lock, require};
 /// A kernel keeps this many variants, and counts the time of this many that it might earn.
 const MAX_VARIANTS: usize = 64;
 /// A hot variant is compiled once its launches have taken this many times as long as compiling did.
-const HOT_FACTOR: u32 = 20;
+const HOT_FACTOR: u32 = 5;
 /// After this long, a hot variant is worth looking for on disk.
 const WARM: Duration = Duration::from_millis(1);
 /// A guess at the time that a unit of [`Plan::item_cost`] takes, until a launch has been measured.
