@@ -24,5 +24,5 @@ pub const ERRORS: u32 = 20;
 pub const WARNINGS: u32 = 200;
 /// The values that designators such as `[0 ... 9]` make in one initialiser.
 pub const REPEATED_VALUES: usize = 1 << 20;
-/// What a loop that is made of `goto`s counts for against [`NESTING`], as each takes a pass over its inside.
-pub const GOTO_LOOP_NESTING: u32 = 16;
+/// Loops made of `goto`s inside one another, each of which takes a pass over its inside.
+pub const GOTO_LOOPS: u32 = 256;

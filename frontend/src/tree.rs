@@ -157,6 +157,8 @@ pub struct Stmt {
     pub jumps: Range<usize>,
     /// It holds a label that may be reached from outside it.
     pub has_entry: bool,
+    /// It holds a `goto` of the source.
+    pub has_goto: bool,
 }
 
 pub enum StmtKind {

@@ -1,6 +1,7 @@
 //! `switch` and `goto`: a statement that has labels is cut into a graph, which `structure` nests again.
 //!
-//! Only the statements around a label are cut. All others, loops among them, stay whole inside a node.
+//! The statements around a label are cut, and so are the branches around a `goto`: what follows a jump back must
+//! stand outside the loop that it makes, where work-items meet again. Everything else stays whole inside a node.
 
 use ferrocl_builtins::Scalar;
 use ferrocl_builtins::ops::{self, Relation};
@@ -94,7 +95,9 @@ impl<'a> Graph<'a> {
 
     fn add(&mut self, id: StmtId) {
         let statement = &self.tree.stmts[id];
-        if statement.has_entry {
+        let is_branching =
+            matches!(statement.kind, StmtKind::Block(..) | StmtKind::If(..) | StmtKind::Switch(_));
+        if statement.has_entry || statement.has_goto && is_branching {
             return self.cut(id);
         }
         self.add_jumps(&statement.jumps);
@@ -102,6 +105,9 @@ impl<'a> Graph<'a> {
         if always_jumps(self.tree, id) {
             let unreached = self.new_label();
             self.finish(Exit::None, unreached);
+        } else if statement.has_goto {
+            let rest = self.new_label();
+            self.fall_into(rest);
         }
     }
 
@@ -206,7 +212,7 @@ impl Lowerer<'_, '_> {
             self.allocate(variable);
         }
         let is_irreducible =
-            plan.steps.iter().any(|step| matches!(step, Step::Run(entries) if entries.len() > 1));
+            plan.steps.iter().any(|step| matches!(step, Step::Run { entries, .. } if entries.len() > 1));
         let selector = is_irreducible.then(|| self.temporary(Type::INT));
         let whole = self.b.begin_block();
         self.aim(end, whole);
@@ -230,16 +236,17 @@ impl Lowerer<'_, '_> {
                     self.b.end_loop(&[]);
                 }
             }
-            Step::Run(entries) => {
-                let (last, others) = entries.split_last().expect("a root has an entry");
+            Step::Run { entries, skips } => {
                 for (node, selector) in
-                    others.iter().map(|&entry| &nodes[entry]).zip(selector.into_iter().cycle())
+                    entries[1..].iter().map(|&entry| &nodes[entry]).zip(selector.into_iter().cycle())
                 {
                     let chosen = self.load(selector, Type::INT)[0];
                     let is_chosen = self.b.eq(chosen, node.label.index());
-                    self.when(is_chosen, |lowerer| lowerer.node(node, inlined));
+                    self.when(is_chosen, |lowerer| {
+                        if *skips { lowerer.goto(node.label) } else { lowerer.node(node, inlined) }
+                    });
                 }
-                self.node(&nodes[*last], inlined);
+                self.node(&nodes[entries[0]], inlined);
             }
         }
     }

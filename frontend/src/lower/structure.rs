@@ -1,9 +1,10 @@
 //! Turns any graph of jumps into nested blocks and loops.
 //!
 //! The strongly connected components are laid out in order, each after a block that jumps to it leave. One that
-//! has a cycle becomes a loop, whose inside is laid out likewise without the edges to its entries; with several
-//! entries, it starts by dispatching on a variable. As in Ramsey's "Beyond Relooper" (2022), a node with one way
-//! in is placed at the branch that leads to it. No node is copied.
+//! has a cycle becomes a loop, whose inside is laid out likewise without the edges to its first entry. If it has
+//! others, each iteration starts by testing a variable and skipping forward to one, so work-items that came in by
+//! different ways still meet. As in Ramsey's "Beyond Relooper" (2022), a node with one way in is placed at the
+//! branch that leads to it. No node is copied.
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
@@ -11,6 +12,9 @@ use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
 use crate::limits;
+
+/// Inside this many loops, every entry of a loop starts an iteration, which keeps a state machine shallow.
+const SKIPPING_LOOPS: u32 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Edge {
@@ -28,8 +32,11 @@ pub enum Step {
     Loop(Vec<usize>),
     /// Closes both.
     Repeat,
-    /// Runs one of these nodes: with several, the one that the last jump chose.
-    Run(Vec<usize>),
+    /// Runs the first of these nodes, unless the last jump chose another, which is skipped to or else run here.
+    Run {
+        entries: Vec<usize>,
+        skips: bool,
+    },
 }
 
 pub struct Plan {
@@ -49,7 +56,7 @@ pub fn plan(edges: &[Vec<Edge>]) -> Option<Plan> {
     }
     nodes.sort_unstable();
     let mut plan = Plan { steps: Vec::new(), inline: vec![false; edges.len()] };
-    plan.lay_out(edges, &nodes, &[0], 0)?;
+    plan.lay_out(edges, &nodes, &[0], 0, 0)?;
     Some(plan)
 }
 
@@ -69,8 +76,10 @@ impl Plan {
         nodes: &[usize],
         entries: &[usize],
         mut depth: u32,
+        loops: u32,
     ) -> Option<()> {
-        let roots = self.roots(edges, nodes, entries);
+        let skips = loops <= SKIPPING_LOOPS;
+        let roots = self.roots(edges, nodes, entries, if skips { 1 } else { entries.len() });
         for (index, root) in roots.iter().enumerate() {
             if index > 0 {
                 self.steps.push(Step::End);
@@ -79,30 +88,34 @@ impl Plan {
             self.steps
                 .extend(root.opens.iter().rev().map(|&later| Step::Block(roots[later].entries.clone())));
             depth += root.opens.len() as u32;
-            if depth > limits::NESTING {
+            if depth > limits::NESTING || loops > limits::GOTO_LOOPS {
                 return None;
             }
             if root.cycle.is_empty() {
-                self.steps.push(Step::Run(root.entries.clone()));
+                self.steps.push(Step::Run { entries: root.entries.clone(), skips });
             } else {
                 self.steps.push(Step::Loop(root.entries.clone()));
-                self.lay_out(edges, &root.cycle, &root.entries, depth + limits::GOTO_LOOP_NESTING)?;
+                self.lay_out(edges, &root.cycle, &root.entries, depth + 2, loops + 1)?;
                 self.steps.push(Step::Repeat);
             }
         }
         Some(())
     }
 
-    /// Orders the components of `nodes`, leaving out the edges to `entries`, which together are the first root.
-    fn roots(&mut self, edges: &[Vec<Edge>], nodes: &[usize], entries: &[usize]) -> Vec<Root> {
+    /// Orders the components of `nodes`, without the edges to the first `heads` entries, which are the first root.
+    fn roots(&mut self, edges: &[Vec<Edge>], nodes: &[usize], entries: &[usize], heads: usize) -> Vec<Root> {
+        let (heads, skipped_to) = entries.split_at(heads);
         let mut graph = DiGraph::<usize, bool>::new();
         let indices: FxHashMap<_, _> = nodes.iter().map(|&node| (node, graph.add_node(node))).collect();
         for &node in nodes {
-            for edge in edges[node].iter().filter(|edge| entries.binary_search(&edge.to).is_err()) {
+            for edge in edges[node].iter().filter(|edge| heads.binary_search(&edge.to).is_err()) {
                 if let Some(&to) = indices.get(&edge.to) {
                     graph.add_edge(indices[&node], to, edge.may_inline);
                 }
             }
+        }
+        for entry in skipped_to {
+            graph.add_edge(indices[&heads[0]], indices[entry], false);
         }
         let mut roots = vec![Root { cycle: Vec::new(), entries: entries.to_vec(), opens: Vec::new() }];
         // The root that each node placed so far lies in, and the outermost blocks so far as (first root, last).

@@ -59,6 +59,7 @@ struct OpenSwitch {
 pub struct Mark {
     jumps: usize,
     entries: usize,
+    gotos: usize,
 }
 
 impl Body {
@@ -79,7 +80,7 @@ impl Body {
 
 impl Parser<'_> {
     pub(super) fn statement_mark(&self) -> Mark {
-        Mark { jumps: self.tree.jumps.len(), entries: self.body.entries }
+        Mark { jumps: self.tree.jumps.len(), entries: self.body.entries, gotos: self.body.gotos.len() }
     }
 
     fn jumps_since(&self, mark: Mark) -> Range<usize> {
@@ -88,7 +89,13 @@ impl Parser<'_> {
 
     pub(super) fn finish_statement(&mut self, kind: StmtKind, span: Span, mark: Mark) -> StmtId {
         let (jumps, has_entry) = (self.jumps_since(mark), self.body.entries > mark.entries);
-        self.tree.stmts.push(Stmt { kind, span, jumps, has_entry })
+        self.tree.stmts.push(Stmt {
+            kind,
+            span,
+            jumps,
+            has_entry,
+            has_goto: self.body.gotos.len() > mark.gotos,
+        })
     }
 
     /// Makes a block of the statements that `parse` appends, and of the variables that it declares.

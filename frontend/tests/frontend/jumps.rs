@@ -6,7 +6,6 @@ use ferrocl_ir::interpret::Machine;
 use crate::fuzz::seeds;
 use crate::{build, value};
 
-const LABELS: usize = 8;
 /// Labels passed before a program returns.
 const FUEL: u32 = 60;
 
@@ -26,7 +25,9 @@ struct Program {
     random: fastrand::Rng,
     source: String,
     steps: Vec<Step>,
+    /// How many are placed, and how many there will be.
     labels: usize,
+    all_labels: usize,
 }
 
 impl Program {
@@ -34,9 +35,9 @@ impl Program {
         for _ in 0..self.random.u32(1..4) {
             let start = self.steps.len();
             match self.random.u32(0..if depth == 0 { 3 } else { 6 }) {
-                0 | 1 if self.labels < LABELS => self.label(),
+                0 | 1 if self.labels < self.all_labels => self.label(),
                 0..=2 => {
-                    let label = self.random.usize(..LABELS);
+                    let label = self.random.usize(..self.all_labels);
                     self.source += &format!("if (BIT) goto l{label};");
                     self.steps.extend([Step::Unless(start + 2), Step::Goto(label)]);
                 }
@@ -110,14 +111,18 @@ impl Program {
 #[test]
 fn random_jumps_keep_their_paths() {
     for seed in seeds(300) {
+        // Now and then, enough labels that loops nest deeply.
+        let all_labels = if seed % 16 == 0 { 100 } else { 8 };
         let mut program = Program {
             random: fastrand::Rng::with_seed(seed),
             source: String::new(),
             steps: Vec::new(),
             labels: 0,
+            all_labels,
         };
-        program.statements(3);
-        (program.labels..LABELS).for_each(|_| program.label());
+        while program.labels < all_labels {
+            program.statements(3);
+        }
         let source = format!(
             "#define BIT ((state = state * 1664525 + 1013904223) >> 31)
             kernel void k(global uint *path, uint state) {{ int fuel = {FUEL}; {} }}",

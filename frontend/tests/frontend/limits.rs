@@ -70,6 +70,10 @@ fn many_labels_do_not_nest() {
             "",
         ));
         value(build(kernel(&numbered(10_000, |n| format!("if (p[{n}]) goto l{n}; x++; l{n}:;"))), ""));
+        let states = numbered(1000, |n| {
+            format!("s{n}: if (p[x++]) goto s{}; goto s{};", (n * 7 + 1) % 1000, n * 13 % 1000)
+        });
+        value(build(kernel(&states), ""));
         let backwards = numbered(1000, |n| format!("l{n}: x++;"))
             + &numbered(1000, |n| format!("if (p[{n}]) goto l{n};"));
         assert_fails(build(kernel(&backwards), ""), "nested too deeply");

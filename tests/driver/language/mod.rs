@@ -61,6 +61,24 @@ fn structs_are_passed_to_kernels_by_value() {
 }
 
 #[test]
+fn work_items_meet_at_barriers_whichever_way_they_jumped() {
+    for jumps in [
+        "if (l & 1) { again: n++; } if (n < l) goto again; else { SWAP }",
+        "if (l & 1) goto inside; top: n++; inside: SWAP if (++turns < 3) goto top;",
+    ] {
+        let source = format!(
+            "#define SWAP row[l] = v; barrier(CLK_LOCAL_MEM_FENCE); v = row[3 - l]; barrier(CLK_LOCAL_MEM_FENCE);
+            kernel void k(global int *out, local int *row) {{
+                int l = get_local_id(0), v = l + 1, n = 0, turns = 0;
+                {jumps}
+                out[l] = v;
+            }}"
+        );
+        Test::new(source).global([4]).local([4]).expect(&[4, 3, 2, 1]).local_memory(16).run();
+    }
+}
+
+#[test]
 fn a_source_builds_however_it_was_saved() {
     let clean = "#define A 1 + \\\n 2\n// caf\u{e9}\nkernel void k(global int *out) { *out = A + __LINE__; }";
     let latin1: Vec<u8> = clean.chars().map(|c| c as u8).collect();
