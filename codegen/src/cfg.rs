@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use ferrocl_ir::{Effect, Function, Hint, Inst, Label, Op, SecondaryMap, Value, ValueRange};
+use ferrocl_ir::{Effect, Function, Hint, Inst, Label, Op, SecondaryMap, Unary, Value, ValueRange};
 
 pub struct Cfg<'a> {
     pub function: &'a Function,
@@ -96,10 +96,24 @@ impl<'a> Cfg<'a> {
         }
     }
 
-    /// The loops with no other inside, in order.
-    pub fn innermost_loops(&self) -> impl Iterator<Item = &RangeInclusive<usize>> {
-        let is_innermost = |at: usize| at == 0 || self.loops[at - 1].start() < self.loops[at].start();
-        (0..self.loops.len()).filter(move |&at| is_innermost(at)).map(|at| &self.loops[at])
+    /// Whether a loop has no other inside it, apart from those in its cold regions.
+    pub fn is_innermost(&self, blocks: &RangeInclusive<usize>) -> bool {
+        let header = &self.blocks[*blocks.start()];
+        self.blocks[blocks.clone()]
+            .iter()
+            .all(|block| block.depth == header.depth || block.cold != header.cold)
+    }
+
+    /// If a block jumps to one that branches on the constant that it is passed, where that branch goes.
+    pub fn decided_branch(&self, from: usize) -> Option<usize> {
+        let Exit::Jump(to, args) = self.blocks[from].exit else { return None };
+        let Exit::Branch(condition, targets) = self.blocks[to].exit else { return None };
+        let (flag, negated) = match self.function.def(condition) {
+            Some((Op::Unary(Unary::Not), &[flag])) => (flag, true),
+            _ => (condition, false),
+        };
+        let passed = args[self.blocks[to].params.iter().position(|param| param == flag)?];
+        Some(targets[usize::from((self.function.constant(passed)? == 0) != negated)])
     }
 
     /// The order of the blocks in memory. Cold ones come last, and each loop is turned until it ends with an

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 use iced_x86::{
     Code, Encoder, EncodingKind, Instruction, Mnemonic, OpCodeOperandKind as Kind, OpKind, Register,
 };
-use regalloc2::PReg;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::machine::{GENERAL, VECTOR};
+use super::machine::Class::{General, Vector};
+use super::machine::VReg;
 use crate::Error;
 
 #[derive(Clone, Copy, Debug)]
@@ -36,18 +37,18 @@ impl Operand {
 }
 
 /// The name of a register's low bytes.
-pub fn register(preg: PReg, bytes: u8) -> Register {
-    let number = preg.hw_enc() as u32;
+pub fn register(real: VReg, bytes: u8) -> Register {
+    let number = real.index() as u32;
     number
-        + match (preg.class(), bytes) {
-            (GENERAL, 1) if number < 4 => Register::AL,
-            (GENERAL, 1) => Register::SPL - 4u32,
-            (GENERAL, 2) => Register::AX,
-            (GENERAL, 4) => Register::EAX,
-            (GENERAL, _) => Register::RAX,
-            (VECTOR, 64) => Register::ZMM0,
-            (VECTOR, 32) => Register::YMM0,
-            (VECTOR, _) => Register::XMM0,
+        + match (real.class(), bytes) {
+            (General, 1) if number < 4 => Register::AL,
+            (General, 1) => Register::SPL - 4u32,
+            (General, 2) => Register::AX,
+            (General, 4) => Register::EAX,
+            (General, _) => Register::RAX,
+            (Vector, 64) => Register::ZMM0,
+            (Vector, 32) => Register::YMM0,
+            (Vector, _) => Register::XMM0,
             _ => Register::K0,
         }
 }

@@ -5,7 +5,7 @@ use super::machine::{Address, Arg, Function, Inst, Role};
 pub fn run(function: &mut Function) {
     let mut uses = vec![0u32; function.vreg_count()];
     for block in function.blocks.iter_mut().rev() {
-        block.args.iter().for_each(|arg| uses[arg.vreg()] += 1);
+        block.args.iter().for_each(|arg| uses[arg.index()] += 1);
         drop_unused(&mut block.insts, &mut uses);
     }
     let mut loads = vec![None; function.vreg_count()];
@@ -13,7 +13,7 @@ pub fn run(function: &mut Function) {
     let mut stretch = 0u32;
     for block in &mut function.blocks {
         for inst in &mut block.insts {
-            let load = |arg: &Arg| match loads[arg.source()?.vreg()] {
+            let load = |arg: &Arg| match loads[arg.source()?.index()] {
                 Some((address, at)) if at == stretch => Some(address),
                 _ => None,
             };
@@ -21,14 +21,14 @@ pub fn run(function: &mut Function) {
                 uses[folded] = 0;
             }
             match (inst.role, &inst.args[..]) {
-                (Role::Copy, &[Arg::Def(result), Arg::Mem(address)]) if uses[result.vreg.vreg()] == 1 => {
-                    loads[result.vreg.vreg()] = Some((address, stretch));
+                (Role::Copy, &[Arg::Def(result), Arg::Mem(address)]) if uses[result.vreg.index()] == 1 => {
+                    loads[result.vreg.index()] = Some((address, stretch));
                 }
                 (Role::Effect, _) => stretch += 1,
                 _ => {}
             }
         }
-        block.insts.retain(|inst| inst.role != Role::Copy || inst.defs().any(|def| uses[def.vreg()] > 0));
+        block.insts.retain(|inst| inst.role != Role::Copy || inst.defs().any(|def| uses[def.index()] > 0));
         stretch += 1;
     }
 }
@@ -41,12 +41,12 @@ fn drop_unused(insts: &mut Vec<Inst>, uses: &mut [u32]) {
             Role::Effect | Role::Scratch => true,
             Role::SetsFlags => std::mem::take(&mut flags_are_read),
             // A branch defines nothing.
-            Role::ReadsFlags => inst.defs().all(|def| uses[def.vreg()] > 0),
-            _ => inst.defs().any(|def| uses[def.vreg()] > 0),
+            Role::ReadsFlags => inst.defs().all(|def| uses[def.index()] > 0),
+            _ => inst.defs().any(|def| uses[def.index()] > 0),
         };
         if *needed {
             flags_are_read |= inst.role == Role::ReadsFlags;
-            inst.uses().for_each(|vreg| uses[vreg.vreg()] += 1);
+            inst.uses().for_each(|vreg| uses[vreg.index()] += 1);
         }
     }
     let mut needed = needed.into_iter();
@@ -63,5 +63,5 @@ fn fold(inst: &mut Inst, load: impl Fn(&Arg) -> Option<Address>) -> Option<usize
         .find_map(|at| Some((at, load(&inst.args[at]).filter(|address| address.bytes >= reg.bytes)?)))?;
     inst.exchange(at, slot);
     let source = std::mem::replace(&mut inst.args[slot], address.at(0, reg.bytes)).source()?;
-    Some(source.vreg())
+    Some(source.index())
 }

@@ -5,31 +5,61 @@
 
 use ferrocl_ir::{Func, Loc};
 use iced_x86::{ConditionCode, Mnemonic};
-use regalloc2::{PReg, RegClass, VReg};
 use smallvec::SmallVec;
 
-pub const GENERAL: RegClass = RegClass::Int;
-/// Vectors and scalar floats.
-pub const VECTOR: RegClass = RegClass::Vector;
-/// AVX-512's `k` registers.
-pub const MASK: RegClass = RegClass::Float;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    General,
+    /// Vectors and scalar floats.
+    Vector,
+    /// AVX-512's `k` registers.
+    Mask,
+}
 
-pub const RAX: PReg = PReg::new(0, GENERAL);
-pub const RDX: PReg = PReg::new(2, GENERAL);
-/// The System V convention's registers, by number.
-pub const ARGUMENTS: [usize; 6] = [7, 6, 2, 1, 8, 9];
-pub const CALLER_SAVED: [usize; 9] = [0, 1, 2, 6, 7, 8, 9, 10, 11];
-pub const CALLEE_SAVED: [usize; 5] = [3, 12, 13, 14, 15];
+impl Class {
+    pub const ALL: [Class; 3] = [Class::General, Class::Vector, Class::Mask];
+}
 
-/// What lies at the bottom of every frame, below the spill slots.
+/// A class and a number: that of a virtual register, which is defined once, until allocation makes it real.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VReg(u32);
+
+impl VReg {
+    pub fn new(index: usize, class: Class) -> VReg {
+        VReg((index as u32) << 2 | class as u32)
+    }
+
+    pub fn index(self) -> usize {
+        (self.0 >> 2) as usize
+    }
+
+    pub fn class(self) -> Class {
+        match self.0 & 3 {
+            0 => Class::General,
+            1 => Class::Vector,
+            _ => Class::Mask,
+        }
+    }
+}
+
+pub const RAX: u8 = 0;
+pub const RDX: u8 = 2;
+/// The System V convention's general registers, by number and as sets.
+pub const ARGUMENTS: [u8; 6] = [7, 6, 2, 1, 8, 9];
+pub const CALLER_SAVED: u32 = 0b0000_1111_1100_0111;
+/// Without the stack and frame pointers.
+pub const CALLEE_SAVED: u32 = 0b1111_0000_0000_1000;
+
+/// The offsets of what a frame holds.
 pub mod frame {
-    /// The target, operands and result of a native call.
-    pub const NATIVE_CALL: i32 = 0;
-    pub const SPARE: i32 = 64;
-    /// Vectors that are being read lane by lane.
-    pub const SCRATCH: i32 = 128;
-    pub const SCRATCH_SLOTS: usize = 4;
     pub const SLOT_BYTES: i32 = 64;
+    /// What `Alloca` names.
+    pub const SPARE: i32 = 0;
+    /// Two slots for the allocator's moves.
+    pub const MOVES: i32 = SPARE + SLOT_BYTES;
+    /// Vectors that are being read lane by lane.
+    pub const SCRATCH: i32 = MOVES + 2 * SLOT_BYTES;
+    pub const SCRATCH_SLOTS: usize = 4;
     pub const SPILLS: i32 = SCRATCH + SCRATCH_SLOTS as i32 * SLOT_BYTES;
 }
 
@@ -52,6 +82,8 @@ pub enum Base {
     Reg(VReg),
     Frame,
     Pool,
+    /// The spill slot of a web, until the frame is laid out.
+    Slot(VReg),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,6 +99,11 @@ pub struct Address {
 impl Address {
     pub fn new(base: Base, offset: i32) -> Address {
         Address { base, index: None, scale: 1, offset, bytes: 0 }
+    }
+
+    pub fn registers_mut(&mut self) -> impl Iterator<Item = &mut VReg> {
+        let base = if let Base::Reg(base) = &mut self.base { Some(base) } else { None };
+        base.into_iter().chain(self.index.as_mut().map(|index| &mut index.vreg))
     }
 
     /// These bytes, this far on.
@@ -89,9 +126,9 @@ pub enum Arg {
     Imm(i64),
     /// AVX-512's mask on the result, and whether lanes that are off become zero.
     Mask(VReg, bool),
-    /// An operand that the encoding does not name.
-    FixedUse(VReg, PReg),
-    FixedDef(VReg, PReg),
+    /// A general register that the encoding does not name.
+    FixedUse(VReg, u8),
+    FixedDef(VReg, u8),
 }
 
 impl Arg {
@@ -141,7 +178,7 @@ pub enum Op {
     /// Defines the function's parameters.
     Enter,
     Call(Func),
-    /// Calls what [`frame::NATIVE_CALL`] describes, and keeps every register.
+    /// Calls the address in `rax`.
     CallNative,
     Jump,
     /// To the block's first successor if the condition holds.
@@ -216,8 +253,7 @@ pub struct Block {
     pub insts: Vec<Inst>,
     /// What a jump passes to its target's parameters.
     pub args: Vec<VReg>,
-    pub successors: SmallVec<[regalloc2::Block; 2]>,
-    pub predecessors: SmallVec<[regalloc2::Block; 2]>,
+    pub predecessors: SmallVec<[usize; 2]>,
     pub cold: bool,
 }
 
@@ -226,14 +262,18 @@ pub struct Block {
 pub struct Function {
     pub blocks: Vec<Block>,
     /// For each virtual register that stands for a constant, where the pool holds it. No instruction defines
-    /// these: `constants` replaces every use.
+    /// these.
     pub constants: Vec<Option<i32>>,
 }
 
 impl Function {
-    pub fn new_vreg(&mut self, class: RegClass) -> VReg {
+    pub fn new_vreg(&mut self, class: Class) -> VReg {
         self.constants.push(None);
         VReg::new(self.constants.len() - 1, class)
+    }
+
+    pub fn constant(&self, vreg: VReg) -> Option<i32> {
+        self.constants[vreg.index()]
     }
 
     pub fn vreg_count(&self) -> usize {

@@ -4,29 +4,27 @@
 //! |---|---|
 //! | `select` | turns operations into instructions on virtual registers |
 //! | `fold` | drops what is unused, and folds loads into their users |
-//! | `liveness` | chooses the operands to overwrite, and counts the live vectors |
-//! | `constants` | keeps constants in spare registers, or reads them from the pool |
-//! | `allocate` | runs regalloc2 |
+//! | `allocate` | gives them real registers |
 //! | `emit` | lays out the frame and the blocks, and hands each instruction to `assembler` |
 
 mod allocate;
 mod assembler;
-mod constants;
+
 mod emit;
 mod fold;
 mod listing;
-mod liveness;
+
 mod machine;
 mod pool;
 mod select;
 
 use ferrocl_ir::{Isa, Target, Unit};
-use regalloc2::RegClass;
 
 use crate::cfg::Cfg;
 use crate::expand::expand;
 use crate::{Code, Error};
 pub use listing::listing;
+use machine::Class;
 
 /// The vector registers of an instruction set.
 #[derive(Clone, Copy)]
@@ -39,11 +37,20 @@ struct Vectors {
 
 impl Vectors {
     /// The bytes of a whole register.
-    fn size_of(self, class: RegClass) -> u8 {
+    fn size_of(self, class: Class) -> u8 {
         match class {
-            machine::GENERAL => 8,
-            machine::VECTOR => self.bytes,
-            machine::MASK => 2,
+            Class::General => 8,
+            Class::Vector => self.bytes,
+            Class::Mask => 2,
+        }
+    }
+
+    /// The registers that values may take, as a set. `k0` cannot mask an instruction.
+    fn allocatable(self, class: Class) -> u32 {
+        match class {
+            Class::General => machine::CALLER_SAVED | machine::CALLEE_SAVED,
+            Class::Vector => u32::MAX >> (32 - self.count),
+            Class::Mask => 0xfe,
         }
     }
 }
@@ -54,16 +61,14 @@ pub fn compile(unit: &Unit, target: Target) -> Result<Code, Error> {
         count: target.vector_registers(),
         has_masks: target.isa == Isa::Avx512,
     };
-    let (mut pool, mut emitter) = (pool::Pool::new(vectors.bytes), emit::Emitter::new(vectors));
+    let (mut pool, mut emitter) = (pool::Pool::new(vectors.bytes), emit::Emitter::new(vectors.has_masks));
     for function in unit.functions.values() {
         let function = expand(function, target);
         let cfg = Cfg::new(&function);
         let mut machine = select::select(&cfg, &mut pool, vectors, target.fast_gather);
         fold::run(&mut machine);
-        let pressures = liveness::run(&mut machine);
-        constants::place(&mut machine, &cfg, &pressures, vectors);
-        let (numbered, allocation) = allocate::allocate(&machine, vectors)?;
-        emitter.function(&cfg, &numbered, &allocation);
+        let frame_bytes = allocate::allocate(&mut machine, &cfg, vectors);
+        emitter.function(&cfg, &machine, frame_bytes);
     }
     emitter.finish(&pool.bytes)
 }

@@ -6,7 +6,8 @@ use smallvec::smallvec;
 
 use super::{Parts, Selector, lane_bytes, sized};
 use crate::x86::machine::Arg::{self, Imm, Rm, Use};
-use crate::x86::machine::{Address, Base, GENERAL, Op, Reg, Role, VECTOR, frame};
+use crate::x86::machine::Class::{General, Vector};
+use crate::x86::machine::{Address, Base, Op, Reg, Role, frame};
 
 /// `vcvtps2ph`'s rounding mode.
 const TO_NEAREST: Arg = Imm(0);
@@ -25,18 +26,18 @@ impl Selector<'_> {
             Convert::Bitcast => self.cross(x),
             Convert::FromSigned => {
                 let rest = self.constant(8, &[0]).view(16);
-                self.def(sized([Vcvtsi2ss, Vcvtsi2sd], to), VECTOR, bytes, &[Use(rest), Rm(x)])
+                self.def(sized([Vcvtsi2ss, Vcvtsi2sd], to), Vector, bytes, &[Use(rest), Rm(x)])
             }
-            Convert::ToSigned => self.def(sized([Vcvttss2si, Vcvttsd2si], from), GENERAL, bytes, &[Rm(x)]),
-            Convert::Resize => self.def(sized([Vcvtsd2ss, Vcvtss2sd], to), VECTOR, bytes, &[Use(x), Use(x)]),
+            Convert::ToSigned => self.def(sized([Vcvttss2si, Vcvttsd2si], from), General, bytes, &[Rm(x)]),
+            Convert::Resize => self.def(sized([Vcvtsd2ss, Vcvtss2sd], to), Vector, bytes, &[Use(x), Use(x)]),
             Convert::FromHalf => {
                 let half = self.cross(x);
-                self.def(Vcvtph2ps, VECTOR, 4, &[Use(half)])
+                self.def(Vcvtph2ps, Vector, 4, &[Use(half)])
             }
             Convert::ToHalf => {
-                let halves = self.def(Vcvtps2ph, VECTOR, 4, &[Use(x), TO_NEAREST]);
+                let halves = self.def(Vcvtps2ph, Vector, 4, &[Use(x), TO_NEAREST]);
                 let bits = self.cross(halves);
-                self.def(Movzx, GENERAL, 4, &[Use(bits.view(2))])
+                self.def(Movzx, General, 4, &[Use(bits.view(2))])
             }
             Convert::FromUnsigned | Convert::ToUnsigned => unreachable!("{op:?} is expanded"),
         }
@@ -47,20 +48,20 @@ impl Selector<'_> {
         let x = self.reg(value);
         match self.ir.def(value) {
             Some((ir::Op::Load(_) | ir::Op::Binary(_) | ir::Op::Compare(_), _)) => x,
-            _ => self.def(Mov, GENERAL, 4, &[Rm(x)]),
+            _ => self.def(Mov, General, 4, &[Rm(x)]),
         }
     }
 
     pub(super) fn sign_extended(&mut self, x: Reg) -> Reg {
-        self.share(Movsxd, GENERAL, 8, &[Rm(x)])
+        self.share(Movsxd, General, 8, &[Rm(x)])
     }
 
     /// Moves a scalar from a general register to a vector, or back.
     pub(super) fn cross(&mut self, x: Reg) -> Reg {
         let mnemonic = if x.bytes == 8 { Vmovq } else { Vmovd };
         match x.vreg.class() {
-            GENERAL => self.def(mnemonic, VECTOR, x.bytes, &[Rm(x)]),
-            _ => self.def(mnemonic, GENERAL, x.bytes, &[Use(x)]),
+            General => self.def(mnemonic, Vector, x.bytes, &[Rm(x)]),
+            _ => self.def(mnemonic, General, x.bytes, &[Use(x)]),
         }
     }
 
@@ -75,12 +76,12 @@ impl Selector<'_> {
             Convert::FromHalf => {
                 let words = self.reg(x);
                 let halves = self.narrow(words, 2);
-                return smallvec![self.def(Vcvtph2ps, VECTOR, bytes, &[Rm(halves)])];
+                return smallvec![self.def(Vcvtph2ps, Vector, bytes, &[Rm(halves)])];
             }
             Convert::ToHalf => {
                 let singles = self.reg(x);
-                let halves = self.def(Vcvtps2ph, VECTOR, bytes / 2, &[Use(singles), TO_NEAREST]);
-                return smallvec![self.def(Vpmovzxwd, VECTOR, bytes, &[Rm(halves)])];
+                let halves = self.def(Vcvtps2ph, Vector, bytes / 2, &[Use(singles), TO_NEAREST]);
+                return smallvec![self.def(Vpmovzxwd, Vector, bytes, &[Rm(halves)])];
             }
             Convert::SExt => [[Vpmovsxdq; 2]; 2],
             Convert::ZExt => [[Vpmovzxdq; 2]; 2],
@@ -96,7 +97,7 @@ impl Selector<'_> {
             return self.widen(mnemonic, x);
         }
         let narrows = from.bits() > to.bits();
-        let parts = self.by_part([x], |s, [x]| s.def(mnemonic, VECTOR, bytes >> u8::from(narrows), &[Rm(x)]));
+        let parts = self.by_part([x], |s, [x]| s.def(mnemonic, Vector, bytes >> u8::from(narrows), &[Rm(x)]));
         if narrows { smallvec![self.concatenate(&parts)] } else { parts }
     }
 
@@ -124,7 +125,7 @@ impl Selector<'_> {
     pub(super) fn widen(&mut self, mnemonic: Mnemonic, x: Reg) -> Parts {
         let part = |at: u8| {
             let half = self.piece(x, x.bytes / 2, at);
-            self.share(mnemonic, VECTOR, x.bytes, &[Rm(half)])
+            self.share(mnemonic, Vector, x.bytes, &[Rm(half)])
         };
         (0..2).map(part).collect()
     }
@@ -133,7 +134,7 @@ impl Selector<'_> {
     pub(super) fn narrow(&mut self, x: Reg, lane_bytes: u8) -> Reg {
         let bytes = x.bytes / 4 * lane_bytes;
         if self.vectors.has_masks {
-            return self.def(if lane_bytes == 1 { Vpmovdb } else { Vpmovdw }, VECTOR, bytes, &[Use(x)]);
+            return self.def(if lane_bytes == 1 { Vpmovdb } else { Vpmovdw }, Vector, bytes, &[Use(x)]);
         }
         let order =
             self.constant(1, if lane_bytes == 1 { &[0, 4, 8, 12] } else { &[0, 1, 4, 5, 8, 9, 12, 13] });
@@ -149,7 +150,7 @@ impl Selector<'_> {
         }
         self.share(
             if bytes == 16 { Vextractf128 } else { Vextractf64x4 },
-            VECTOR,
+            Vector,
             bytes,
             &[Use(x), Imm(at.into())],
         )
@@ -163,7 +164,7 @@ impl Selector<'_> {
         let (low, high) = pieces.split_at(pieces.len() / 2);
         let (low, high) = (self.concatenate(low), self.concatenate(high));
         let mnemonic = if low.bytes == 16 { Vinsertf128 } else { Vinsertf64x4 };
-        self.def(mnemonic, VECTOR, 2 * low.bytes, &[Use(low.view(2 * low.bytes)), Rm(high), Imm(1)])
+        self.def(mnemonic, Vector, 2 * low.bytes, &[Use(low.view(2 * low.bytes)), Rm(high), Imm(1)])
     }
 
     pub(super) fn splat(&mut self, scalar: Value) -> Reg {
@@ -177,8 +178,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn broadcast(&mut self, x: Reg) -> Reg {
-        let x = if x.vreg.class() == GENERAL { self.cross(x) } else { x };
-        self.def(if x.bytes == 8 { Vbroadcastsd } else { Vbroadcastss }, VECTOR, self.vectors.bytes, &[Rm(x)])
+        let x = if x.vreg.class() == General { self.cross(x) } else { x };
+        self.def(if x.bytes == 8 { Vbroadcastsd } else { Vbroadcastss }, Vector, self.vectors.bytes, &[Rm(x)])
     }
 
     pub(super) fn extract(&mut self, vector: Value, lane: usize) -> Reg {
@@ -189,7 +190,7 @@ impl Selector<'_> {
         if offset >= 16 && self.cfg.uses[vector] >= self.lanes() as u32 {
             let address = self.in_scratch(part).at(offset.into(), size);
             let (mnemonic, class) =
-                if ty.is_float() { (sized([Vmovss, Vmovsd], ty), VECTOR) } else { (Mov, GENERAL) };
+                if ty.is_float() { (sized([Vmovss, Vmovsd], ty), Vector) } else { (Mov, General) };
             return self.def(mnemonic, class, size, &[address]);
         }
         let piece = self.piece(part, 16, offset / 16);
@@ -197,17 +198,17 @@ impl Selector<'_> {
             (0, true) => piece.view(size),
             (0, false) => self.cross(piece.view(size)),
             (at, true) => {
-                self.def(sized([Vpermilps, Vpermilpd], ty), VECTOR, size, &[Use(piece), Imm(at.into())])
+                self.def(sized([Vpermilps, Vpermilpd], ty), Vector, size, &[Use(piece), Imm(at.into())])
             }
             (at, false) => {
-                self.def(sized([Vpextrd, Vpextrq], ty), GENERAL, size, &[Use(piece), Imm(at.into())])
+                self.def(sized([Vpextrd, Vpextrq], ty), General, size, &[Use(piece), Imm(at.into())])
             }
         }
     }
 
     /// Memory that holds a vector, until as many others as there are slots have been asked for.
     pub(super) fn in_scratch(&mut self, x: Reg) -> Address {
-        if let Some(offset) = self.function.constants[x.vreg.vreg()] {
+        if let Some(offset) = self.function.constant(x.vreg) {
             return Address::new(Base::Pool, offset);
         }
         let (slots, filled) = &mut self.scratch;

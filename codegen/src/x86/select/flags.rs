@@ -6,7 +6,8 @@ use iced_x86::{Code, ConditionCode as Cc};
 
 use super::{Selector, sized};
 use crate::x86::machine::Arg::{self, Imm, Rm, Use};
-use crate::x86::machine::{GENERAL, Op, Reg, Role};
+use crate::x86::machine::Class::General;
+use crate::x86::machine::{Op, Reg, Role};
 
 /// The instructions that read one condition.
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ impl Selector<'_> {
     }
 
     fn set(&mut self, condition: Cc) -> Reg {
-        self.def_as(Op::Set(condition), Role::ReadsFlags, GENERAL, 4, &[])
+        self.def_as(Op::Set(condition), Role::ReadsFlags, General, 4, &[])
     }
 
     fn set_flags(&mut self, mnemonic: Mnemonic, args: &[Arg]) {

@@ -5,7 +5,8 @@ use iced_x86::Mnemonic::{self, *};
 
 use super::{Parts, Selector};
 use crate::x86::machine::Arg::{Imm, Rm, Tied, Use};
-use crate::x86::machine::{Op, Reg, Role, VECTOR};
+use crate::x86::machine::Class::Vector;
+use crate::x86::machine::{Op, Reg, Role};
 
 /// The mnemonics for `F32`, `F64`, wide `F32` and wide `F64`.
 type Row<T = Mnemonic> = [T; 4];
@@ -76,7 +77,7 @@ impl Selector<'_> {
         let [x, y, z] = negated.map(|inner| usize::from(inner.is_some()));
         let op = Op::Fma(&FUSED[x ^ y][z][column(ty)], 0);
         self.by_part([0, 1, 2].map(|at| negated[at].map_or(args[at], |inner| inner[0])), |s, [x, y, z]| {
-            let result = s.new_reg(VECTOR, z.bytes);
+            let result = s.new_reg(Vector, z.bytes);
             s.push(op, Role::Pure, &[Tied(result, z.vreg), Use(x), Rm(y)]);
             result
         })
@@ -103,7 +104,7 @@ impl Selector<'_> {
         let args = [Use(x), if ty.wide { Rm(x) } else { Use(x) }, Imm(mode.unwrap_or(0) | QUIETLY)];
         self.def(
             row[column(ty)],
-            VECTOR,
+            Vector,
             x.bytes,
             &args[usize::from(ty.wide)..2 + usize::from(mode.is_some())],
         )

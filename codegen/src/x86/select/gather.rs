@@ -11,7 +11,8 @@ use smallvec::{SmallVec, smallvec};
 use super::memory::loads;
 use super::{Parts, Selector};
 use crate::x86::machine::Arg::{self, Early, Imm, Rm, Tied, Use};
-use crate::x86::machine::{Address, Base, GENERAL, Op, Reg, Role, VECTOR};
+use crate::x86::machine::Class::{General, Vector};
+use crate::x86::machine::{Address, Base, Op, Reg, Role};
 
 type Regs = SmallVec<[Reg; 4]>;
 
@@ -75,7 +76,7 @@ impl Selector<'_> {
                 let (mut common, mut lanes) =
                     (Address::new(Base::None, access.offset), self.parts(operands.base));
                 match index.map(|index| self.reg(index)) {
-                    Some(index) if index.vreg.class() == GENERAL => {
+                    Some(index) if index.vreg.class() == General => {
                         common.base = Base::Reg(self.sign_extended(index).vreg)
                     }
                     Some(index) => {
@@ -114,7 +115,7 @@ impl Selector<'_> {
         let own = *addresses.loaded[lane].get_or_insert_with(|| {
             let (lanes, size) = (self.lanes() / parts.len(), 4 * parts.len());
             let stored = self.in_scratch(parts[lane / lanes]).at((lane % lanes * size) as i32, size as u8);
-            self.def(if size == 4 { Movsxd } else { Mov }, GENERAL, 8, &[stored])
+            self.def(if size == 4 { Movsxd } else { Mov }, General, 8, &[stored])
         });
         let address = match common.base {
             Base::None => Address { base: Base::Reg(own.vreg), ..common },
@@ -135,7 +136,7 @@ impl Selector<'_> {
         } else if size < 4 {
             let run = Run { first: 0, count: 1, size };
             let packed = self.load_row(&mut addresses, run, 0, 0, self.lanes() * size);
-            results[0].push(self.def(loads(access.mem)[1], VECTOR, self.vectors.bytes, &[Use(packed)]));
+            results[0].push(self.def(loads(access.mem)[1], Vector, self.vectors.bytes, &[Use(packed)]));
         } else {
             let bytes = usize::from(self.vectors.bytes);
             for start in (0..self.lanes()).step_by(bytes / size) {
@@ -172,16 +173,16 @@ impl Selector<'_> {
                 let memory = self.lane_memory(addresses, start + run.lane(row, group, place), run);
                 let at = place as i64;
                 loaded = Some(match (run.bytes(), loaded) {
-                    (4, None) => self.def(Vmovss, VECTOR, 16, &[memory]),
-                    (8, None) => self.def(Vmovsd, VECTOR, 16, &[memory]),
-                    (16, _) => self.def_as(Op::Plain(Vmovups), Role::Copy, VECTOR, 16, &[memory]),
-                    (4, Some(rest)) => self.def(Vinsertps, VECTOR, 16, &[Use(rest), memory, Imm(at << 4)]),
-                    (8, Some(rest)) => self.def(Vmovhps, VECTOR, 16, &[Use(rest), memory]),
+                    (4, None) => self.def(Vmovss, Vector, 16, &[memory]),
+                    (8, None) => self.def(Vmovsd, Vector, 16, &[memory]),
+                    (16, _) => self.def_as(Op::Plain(Vmovups), Role::Copy, Vector, 16, &[memory]),
+                    (4, Some(rest)) => self.def(Vinsertps, Vector, 16, &[Use(rest), memory, Imm(at << 4)]),
+                    (8, Some(rest)) => self.def(Vmovhps, Vector, 16, &[Use(rest), memory]),
                     (size, rest) => {
                         let rest = rest.unwrap_or_else(|| self.constant(8, &[0]).view(16));
                         self.def(
                             if size == 1 { Vpinsrb } else { Vpinsrw },
-                            VECTOR,
+                            Vector,
                             16,
                             &[Use(rest), memory, Imm(at)],
                         )
@@ -204,7 +205,7 @@ impl Selector<'_> {
             (&[x, y], _, true) => pair(words, x, y)[..].into(),
             (&[x, y], _, false) => [0x88, 0xdd]
                 .iter()
-                .map(|&lanes| self.def(Vshufps, VECTOR, x.bytes, &[Use(x), Rm(y), Imm(lanes)]))
+                .map(|&lanes| self.def(Vshufps, Vector, x.bytes, &[Use(x), Rm(y), Imm(lanes)]))
                 .collect(),
             (&[x, y, z, w], ..) => {
                 let (first, second) = (pair(words, x, y), pair(words, z, w));
@@ -283,7 +284,7 @@ impl Selector<'_> {
                 None => self.constant_mask(0xffff),
             };
             let (spent, result) =
-                (Tied(self.new_reg(mask.vreg.class(), bytes), mask.vreg), self.new_reg(VECTOR, bytes));
+                (Tied(self.new_reg(mask.vreg.class(), bytes), mask.vreg), self.new_reg(Vector, bytes));
             match values.map(|values| share(self, values, at)) {
                 Some(value) => self.push(op, Role::Effect, &[memory, Use(value), spent]),
                 None => self.push(op, Role::Pure, &[Early(result), memory, spent]),

@@ -5,7 +5,8 @@ use iced_x86::Mnemonic::{self, *};
 
 use super::{Parts, Selector, lane_bytes, sized};
 use crate::x86::machine::Arg::{Imm, Rm, Use};
-use crate::x86::machine::{Reg, VECTOR};
+use crate::x86::machine::Class::Vector;
+use crate::x86::machine::Reg;
 
 const ADD: [Mnemonic; 2] = [Vpaddd, Vpaddq];
 const SUB: [Mnemonic; 2] = [Vpsubd, Vpsubq];
@@ -24,8 +25,8 @@ impl Selector<'_> {
                 let zero = s.constant(8, &[0]);
                 s.vector(sized(SUB, ty), zero, x)
             }
-            Unary::Abs => s.def(sized([Vpabsd, Vpabsq], ty), VECTOR, x.bytes, &[Rm(x)]),
-            Unary::Clz => s.def(sized([Vplzcntd, Vplzcntq], ty), VECTOR, x.bytes, &[Rm(x)]),
+            Unary::Abs => s.def(sized([Vpabsd, Vpabsq], ty), Vector, x.bytes, &[Rm(x)]),
+            Unary::Clz => s.def(sized([Vplzcntd, Vplzcntq], ty), Vector, x.bytes, &[Rm(x)]),
             _ => unreachable!("{op:?} is expanded"),
         })
     }
@@ -119,7 +120,7 @@ impl Selector<'_> {
     }
 
     fn shift_by(&mut self, mnemonic: Mnemonic, x: Reg, count: u32) -> Reg {
-        self.def(mnemonic, VECTOR, x.bytes, &[Use(x), Imm(count.into())])
+        self.def(mnemonic, Vector, x.bytes, &[Use(x), Imm(count.into())])
     }
 
     fn shift(&mut self, op: Binary, x: Value, count: Value, ty: Type) -> Parts {
@@ -146,7 +147,7 @@ impl Selector<'_> {
 
     fn wrapped_count(&mut self, count: Reg, ty: Type) -> Reg {
         let most = self.constant(lane_bytes(ty), &[u64::from(ty.bits() - 1)]);
-        self.share(Vpand, VECTOR, count.bytes, &[Use(count), Rm(most)])
+        self.share(Vpand, Vector, count.bytes, &[Use(count), Rm(most)])
     }
 
     fn rotate(&mut self, x: Value, count: Value, ty: Type) -> Parts {
@@ -169,7 +170,7 @@ impl Selector<'_> {
             None => self.by_part([x, count], |s, [x, count]| {
                 let (count, width) =
                     (s.wrapped_count(count, ty), s.constant(size as u8, &[ty.bits().into()]));
-                let back = s.share(sized(SUB, ty), VECTOR, x.bytes, &[Use(width), Rm(count)]);
+                let back = s.share(sized(SUB, ty), Vector, x.bytes, &[Use(width), Rm(count)]);
                 let high = s.vector(sized(LEFT_BY_LANE, ty), x, count);
                 let low = s.vector(sized(RIGHT_BY_LANE, ty), x, back);
                 s.vector(Vpor, high, low)
@@ -250,8 +251,8 @@ impl Selector<'_> {
 
     /// Each odd 32-bit lane, in the even one below it.
     fn odd_words(&mut self, x: Reg) -> Reg {
-        let Some(offset) = self.function.constants[x.vreg.vreg()] else {
-            return self.share(Vpshufd, VECTOR, x.bytes, &[Rm(x), Imm(0xf5)]);
+        let Some(offset) = self.function.constant(x.vreg) else {
+            return self.share(Vpshufd, Vector, x.bytes, &[Rm(x), Imm(0xf5)]);
         };
         let bytes = &self.pool.bytes[offset as usize..][..x.bytes.into()];
         let odd: Vec<u64> =

@@ -10,7 +10,8 @@ use smallvec::smallvec;
 
 use super::{Parts, Selector, lane_bytes, sized};
 use crate::x86::machine::Arg::{self, Imm, Rm, Use};
-use crate::x86::machine::{GENERAL, MASK, Reg, VECTOR};
+use crate::x86::machine::Class::{General, Vector};
+use crate::x86::machine::{Class, Reg};
 
 #[derive(Clone, Default)]
 pub struct Mask {
@@ -58,7 +59,7 @@ impl Selector<'_> {
     pub(super) fn constant_mask(&mut self, bits: u64) -> Reg {
         if self.vectors.has_masks {
             let bits = self.integer(bits, 4);
-            return self.def(Kmovw, MASK, 2, &[Use(bits)]);
+            return self.def(Kmovw, Class::Mask, 2, &[Use(bits)]);
         }
         self.constant(4, &std::array::from_fn::<_, 8, _>(|lane| (bits >> lane & 1).wrapping_neg()))
     }
@@ -68,10 +69,10 @@ impl Selector<'_> {
         let Mask { mut parts, inverted } = self.mask(value);
         let invert = |s: &mut Self, parts: &[Reg]| -> Parts {
             let part = |&part: &Reg| match s.vectors.has_masks {
-                true => s.share(Knotw, MASK, 2, &[Use(part)]),
+                true => s.share(Knotw, Class::Mask, 2, &[Use(part)]),
                 false => {
                     let ones = s.constant(8, &[u64::MAX]);
-                    s.share(Vpxor, VECTOR, part.bytes, &[Use(part), Rm(ones)])
+                    s.share(Vpxor, Vector, part.bytes, &[Use(part), Rm(ones)])
                 }
             };
             parts.iter().map(part).collect()
@@ -88,9 +89,13 @@ impl Selector<'_> {
     /// In a pair of `k` registers, only the low byte of each counts.
     pub(super) fn resize_mask(&mut self, parts: &[Reg], long: bool) -> Parts {
         match (parts, long, self.vectors.has_masks) {
-            (&[low, high], false, true) => smallvec![self.share(Kunpckbw, MASK, 2, &[Use(high), Use(low)])],
+            (&[low, high], false, true) => {
+                smallvec![self.share(Kunpckbw, Class::Mask, 2, &[Use(high), Use(low)])]
+            }
             (&[_, _], false, false) => smallvec![self.words(parts, 0)],
-            (&[mask], true, true) => smallvec![mask, self.share(Kshiftrw, MASK, 2, &[Use(mask), Imm(8)])],
+            (&[mask], true, true) => {
+                smallvec![mask, self.share(Kshiftrw, Class::Mask, 2, &[Use(mask), Imm(8)])]
+            }
             (&[mask], true, false) => self.widen(Vpmovsxdq, mask),
             _ => parts.into(),
         }
@@ -103,7 +108,7 @@ impl Selector<'_> {
                 let flag = self.reg(flag);
                 let ones = self.update(Neg, flag, &[]);
                 Mask::plain(match self.vectors.has_masks {
-                    true => self.def(Kmovw, MASK, 2, &[Use(ones)]),
+                    true => self.def(Kmovw, Class::Mask, 2, &[Use(ones)]),
                     false => self.broadcast(ones),
                 })
             }
@@ -142,7 +147,7 @@ impl Selector<'_> {
         let long = x.parts.len() == 2 && y.parts.len() == 2;
         let (x, y) = (self.resize_mask(&x.parts, long), self.resize_mask(&y.parts, long));
         let part = |(x, y): (Reg, Reg)| match self.vectors.has_masks {
-            true => self.def(logic[1], MASK, 2, &[Use(x), Use(y)]),
+            true => self.def(logic[1], Class::Mask, 2, &[Use(x), Use(y)]),
             false => self.vector(logic[0], x, y),
         };
         Mask { parts: x.into_iter().zip(y).map(part).collect(), inverted }
@@ -180,7 +185,7 @@ impl Selector<'_> {
             _ => ([Vpcmpd, Vpcmpq], integers),
         };
         let swapped = self.ir.constant(x).is_some();
-        let class = if self.vectors.has_masks { MASK } else { VECTOR };
+        let class = if self.vectors.has_masks { Class::Mask } else { Vector };
         let parts = self.by_part(if swapped { [y, x] } else { [x, y] }, |s, [x, y]| {
             let args = [Use(x), Rm(y), Imm(predicates[usize::from(swapped)])];
             s.def(sized(row, ty), class, s.vectors.size_of(class), &args)
@@ -219,7 +224,7 @@ impl Selector<'_> {
         let is_zero = |value: Value| self.ir.constant(value) == Some(0);
         match (is_zero(x), is_zero(y), self.vectors.has_masks) {
             (_, true, true) => self.by_part([x], |s, [x]| {
-                s.def(sized([Vmovups, Vmovupd], ty), VECTOR, x.bytes, &[Rm(x), Arg::Mask(next().vreg, true)])
+                s.def(sized([Vmovups, Vmovupd], ty), Vector, x.bytes, &[Rm(x), Arg::Mask(next().vreg, true)])
             }),
             (_, true, false) => self.by_part([x], |s, [x]| s.vector(Vpand, next(), x)),
             (true, _, false) => self.by_part([y], |s, [y]| s.vector(Vpandn, next(), y)),
@@ -236,11 +241,11 @@ impl Selector<'_> {
         match self.vectors.has_masks {
             true => self.def(
                 sized([Vblendmps, Vblendmpd], ty),
-                VECTOR,
+                Vector,
                 x.bytes,
                 &[Use(y), Rm(x), Arg::Mask(mask.vreg, false)],
             ),
-            false => self.def(Vblendvps, VECTOR, x.bytes, &[Use(y), Rm(x), Use(mask)]),
+            false => self.def(Vblendvps, Vector, x.bytes, &[Use(y), Rm(x), Use(mask)]),
         }
     }
 
@@ -262,6 +267,6 @@ impl Selector<'_> {
 
     pub(super) fn mask_bits(&mut self, value: Value) -> Reg {
         let mask = self.reg(value);
-        self.def(if self.vectors.has_masks { Kmovw } else { Vmovmskps }, GENERAL, 4, &[Use(mask)])
+        self.def(if self.vectors.has_masks { Kmovw } else { Vmovmskps }, General, 4, &[Use(mask)])
     }
 }

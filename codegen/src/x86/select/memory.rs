@@ -7,7 +7,8 @@ use smallvec::{SmallVec, smallvec};
 use super::{Parts, Selector, lane_bytes, sized};
 use crate::expand::is_scattered;
 use crate::x86::machine::Arg::{self, FixedDef, FixedUse, Imm, Tied, Use};
-use crate::x86::machine::{Address, GENERAL, Op, RAX, Reg, Role};
+use crate::x86::machine::Class::General;
+use crate::x86::machine::{Address, Op, RAX, Reg, Role};
 
 /// The instructions that load an element as a scalar, and consecutive ones as lanes.
 pub fn loads(mem: Mem) -> [Mnemonic; 2] {
@@ -121,7 +122,7 @@ impl Selector<'_> {
         let operands = access.operands(args);
         let memory = self.address(access, operands).at(0, access.mem.bytes() as u8);
         let values: Parts = operands.values.iter().map(|&value| self.reg(value)).collect();
-        let old = self.new_reg(GENERAL, access.mem.bytes() as u8);
+        let old = self.new_reg(General, access.mem.bytes() as u8);
         let (op, args): (Op, &[Arg]) = match (atomic, &values[..]) {
             (Atomic::Load, _) => (Op::Plain(Mov), &[Arg::Def(old), memory]),
             (Atomic::Store | Atomic::Exchange, &[new]) => (Op::Plain(Xchg), &[memory, Tied(old, new.vreg)]),

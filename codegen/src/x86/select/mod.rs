@@ -18,15 +18,14 @@ mod shuffle;
 
 use ferrocl_ir::{self as ir, Def, Loc, SecondaryMap, Type, Value};
 use iced_x86::Mnemonic::{self, *};
-use regalloc2::{PReg, RegClass};
+
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::Vectors;
 use super::machine::Arg::{self, FixedDef, FixedUse, Imm, Rm, Tied, Use};
-use super::machine::{
-    ARGUMENTS, Address, Base, Block, Function, GENERAL, Inst, MASK, Op, Reg, Role, VECTOR, frame,
-};
+use super::machine::Class::{General, Vector};
+use super::machine::{ARGUMENTS, Address, Base, Block, Class, Function, Inst, Op, RAX, Reg, Role, frame};
 use super::pool::Pool;
 use crate::cfg::{Cfg, Exit};
 pub use flags::conditional;
@@ -76,8 +75,7 @@ pub fn select(cfg: &Cfg, pool: &mut Pool, vectors: Vectors, fast_gather: bool) -
     let mut function = selector.function;
     for (from, block) in cfg.blocks.iter().enumerate() {
         for &to in block.exit.targets() {
-            function.blocks[from].successors.push(regalloc2::Block::new(to));
-            function.blocks[to].predecessors.push(regalloc2::Block::new(from));
+            function.blocks[to].predecessors.push(from);
         }
     }
     function
@@ -111,8 +109,7 @@ impl<'a> Selector<'a> {
         }
         if at == 0 {
             let places = params.drain(..).zip(ARGUMENTS);
-            let args: Vec<Arg> =
-                places.map(|(vreg, number)| FixedDef(vreg, PReg::new(number, GENERAL))).collect();
+            let args: Vec<Arg> = places.map(|(vreg, number)| FixedDef(vreg, number)).collect();
             self.push(Op::Enter, Role::Effect, &args);
         }
         for &inst in &block.insts {
@@ -124,7 +121,7 @@ impl<'a> Selector<'a> {
             Exit::Return => self.push(Op::Return, Role::Effect, &[]),
             Exit::Jump(_, values) => {
                 for &value in values {
-                    args.extend(self.parts(value).into_iter().map(|reg| self.materialised(reg).vreg));
+                    args.extend(self.parts(value).into_iter().map(|reg| reg.vreg));
                 }
                 self.push(Op::Jump, Role::Effect, &[]);
             }
@@ -152,8 +149,7 @@ impl<'a> Selector<'a> {
             Store(access) => return self.store(access, args),
             Fence => return self.effect(Mfence, &[]),
             Call(callee) => {
-                let place = |(&arg, number)| FixedUse(self.reg(arg).vreg, PReg::new(number, GENERAL));
-                let args: Vec<_> = args.iter().zip(ARGUMENTS).map(place).collect();
+                let args = self.arguments(args);
                 return self.push(Op::Call(callee), Role::Effect, &args);
             }
             Atomic(atomic, access) => {
@@ -162,7 +158,7 @@ impl<'a> Selector<'a> {
             }
             CallNative => smallvec![self.call_native(args)],
             Alloca { .. } => {
-                smallvec![self.def(Lea, GENERAL, 8, &[Address::new(Base::Frame, frame::SPARE).at(0, 0)])]
+                smallvec![self.def(Lea, General, 8, &[Address::new(Base::Frame, frame::SPARE).at(0, 0)])]
             }
             _ if self.ir.ty(results.get(0)) == Type::BOOL.widen() => {
                 self.values[results.get(0)] = self.mask_operation(op, args);
@@ -201,14 +197,15 @@ impl<'a> Selector<'a> {
         }
     }
 
+    fn arguments(&mut self, args: &[Value]) -> Vec<Arg> {
+        args.iter().zip(ARGUMENTS).map(|(&arg, number)| FixedUse(self.reg(arg).vreg, number)).collect()
+    }
+
     fn call_native(&mut self, args: &[Value]) -> Reg {
-        let area = Address::new(Base::Frame, frame::NATIVE_CALL);
-        for (at, &arg) in (0..).zip(args) {
-            let arg = self.reg(arg);
-            self.effect(Mov, &[area.at(8 * at, 8), Use(arg)]);
-        }
-        self.push(Op::CallNative, Role::Effect, &[]);
-        self.def(Mov, GENERAL, 8, &[area.at(0, 8)])
+        let (mut operands, result) = (self.arguments(&args[1..]), self.new_reg(General, 8));
+        operands.extend([FixedUse(self.reg(args[0]).vreg, RAX), FixedDef(result.vreg, RAX)]);
+        self.push(Op::CallNative, Role::Effect, &operands);
+        result
     }
 
     fn part_count(&self, ty: Type) -> usize {
@@ -219,16 +216,16 @@ impl<'a> Selector<'a> {
         usize::from(self.vectors.bytes / 4)
     }
 
-    fn new_reg(&mut self, class: RegClass, bytes: u8) -> Reg {
+    fn new_reg(&mut self, class: Class, bytes: u8) -> Reg {
         Reg { vreg: self.function.new_vreg(class), bytes }
     }
 
     /// A new register for one part of a value.
     fn register_for(&mut self, ty: Type) -> Reg {
         match ty {
-            _ if ty.wide && ty.is_bool() && self.vectors.has_masks => self.new_reg(MASK, 2),
-            _ if ty.wide => self.new_reg(VECTOR, self.vectors.bytes),
-            _ => self.new_reg(if ty.is_float() { VECTOR } else { GENERAL }, lane_bytes(ty)),
+            _ if ty.wide && ty.is_bool() && self.vectors.has_masks => self.new_reg(Class::Mask, 2),
+            _ if ty.wide => self.new_reg(Vector, self.vectors.bytes),
+            _ => self.new_reg(if ty.is_float() { Vector } else { General }, lane_bytes(ty)),
         }
     }
 
@@ -262,27 +259,15 @@ impl<'a> Selector<'a> {
     fn constant(&mut self, lane_bytes: u8, lanes: &[u64]) -> Reg {
         let offset = self.pool.intern(lane_bytes, lanes);
         *self.constants.entry(offset).or_insert_with(|| {
-            let vreg = self.function.new_vreg(VECTOR);
-            self.function.constants[vreg.vreg()] = Some(offset);
+            let vreg = self.function.new_vreg(Vector);
+            self.function.constants[vreg.index()] = Some(offset);
             Reg { vreg, bytes: self.vectors.bytes }
         })
     }
 
     /// A general register with this value. The flags stay as they are.
     fn integer(&mut self, bits: u64, bytes: u8) -> Reg {
-        self.def(Mov, GENERAL, if bits > u32::MAX.into() { 8 } else { 4 }, &[Imm(bits as i64)]).view(bytes)
-    }
-
-    /// A register that an instruction defines, as a jump needs.
-    fn materialised(&mut self, reg: Reg) -> Reg {
-        match self.function.constants[reg.vreg.vreg()] {
-            None => reg,
-            Some(Pool::ZERO) => self.def_as(Op::Zero, Role::Pure, VECTOR, reg.bytes, &[]),
-            Some(offset) => {
-                let bytes = self.vectors.bytes;
-                self.def(Vmovups, VECTOR, bytes, &[Address::new(Base::Pool, offset).at(0, bytes)])
-            }
-        }
+        self.def(Mov, General, if bits > u32::MAX.into() { 8 } else { 4 }, &[Imm(bits as i64)]).view(bytes)
     }
 
     /// The operands of a value that is this operation.
@@ -313,7 +298,7 @@ impl<'a> Selector<'a> {
         self.push(Op::Plain(mnemonic), Role::Effect, args);
     }
 
-    fn def_as(&mut self, op: Op, role: Role, class: RegClass, bytes: u8, sources: &[Arg]) -> Reg {
+    fn def_as(&mut self, op: Op, role: Role, class: Class, bytes: u8, sources: &[Arg]) -> Reg {
         let result = self.new_reg(class, bytes);
         let mut args: SmallVec<[Arg; 4]> = smallvec![Arg::Def(result)];
         args.extend_from_slice(sources);
@@ -322,12 +307,12 @@ impl<'a> Selector<'a> {
     }
 
     /// Emits an instruction whose first operand is a new register.
-    fn def(&mut self, mnemonic: Mnemonic, class: RegClass, bytes: u8, sources: &[Arg]) -> Reg {
+    fn def(&mut self, mnemonic: Mnemonic, class: Class, bytes: u8, sources: &[Arg]) -> Reg {
         self.def_as(Op::Plain(mnemonic), role(mnemonic), class, bytes, sources)
     }
 
     /// As `def`, unless the same instruction has run on the way here. It must not read memory.
-    fn share(&mut self, mnemonic: Mnemonic, class: RegClass, bytes: u8, sources: &[Arg]) -> Reg {
+    fn share(&mut self, mnemonic: Mnemonic, class: Class, bytes: u8, sources: &[Arg]) -> Reg {
         let key = (mnemonic, bytes, SmallVec::from_slice(sources));
         if let Some(&result) = self.shared.get(&key) {
             return result;
@@ -348,7 +333,7 @@ impl<'a> Selector<'a> {
 
     /// Emits an instruction on two vectors of one size.
     fn vector(&mut self, mnemonic: Mnemonic, x: Reg, y: Reg) -> Reg {
-        self.def(mnemonic, VECTOR, x.bytes, &[Use(x), Rm(y)])
+        self.def(mnemonic, Vector, x.bytes, &[Use(x), Rm(y)])
     }
 
     /// Emits an instruction on a vector and the same constant in every lane.

@@ -6,7 +6,8 @@ use iced_x86::Mnemonic::{self, *};
 use super::flags::{conditional, integer_condition};
 use super::{Selector, lane_bytes, sized};
 use crate::x86::machine::Arg::{self, FixedDef, FixedUse, Imm, Rm, Tied, Use};
-use crate::x86::machine::{Address, Base, GENERAL, Op, RAX, RDX, Reg, Role};
+use crate::x86::machine::Class::General;
+use crate::x86::machine::{Address, Base, Op, RAX, RDX, Reg, Role};
 
 /// Displacements stay this far inside 32 bits, which leaves room for the offsets of lanes and elements.
 const FARTHEST: i64 = 1 << 30;
@@ -34,7 +35,7 @@ impl Selector<'_> {
             Unary::Popcount => Popcnt,
             _ => unreachable!("{op:?} is expanded"),
         };
-        self.def(count, GENERAL, x.bytes, &[Rm(x)])
+        self.def(count, General, x.bytes, &[Rm(x)])
     }
 
     pub(super) fn scalar_binary(&mut self, op: Binary, x: Value, y: Value, ty: Type) -> Reg {
@@ -42,19 +43,19 @@ impl Selector<'_> {
         let mnemonic = match (op, self.small(y)) {
             (Binary::Add, _) => {
                 let sum = self.sum(&[x, y], 0, true);
-                return self.def(Lea, GENERAL, bytes, &[sum.at(0, 0)]);
+                return self.def(Lea, General, bytes, &[sum.at(0, 0)]);
             }
             (Binary::Mul, Some(factor)) => {
                 let x = self.reg(x);
                 if !matches!(factor, 3 | 5 | 9) {
-                    return self.def_as(Op::Plain(Imul), Role::Pure, GENERAL, bytes, &[Rm(x), Imm(factor)]);
+                    return self.def_as(Op::Plain(Imul), Role::Pure, General, bytes, &[Rm(x), Imm(factor)]);
                 }
                 let sum = Address {
                     index: Some(x.view(8)),
                     scale: factor as u8 - 1,
                     ..Address::new(Base::Reg(x.vreg), 0)
                 };
-                return self.def(Lea, GENERAL, bytes, &[sum.at(0, 0)]);
+                return self.def(Lea, General, bytes, &[sum.at(0, 0)]);
             }
             (Binary::Shl | Binary::Shr | Binary::UShr | Binary::Rotl, _) => {
                 return self.scalar_shift(op, x, y, ty);
@@ -73,7 +74,7 @@ impl Selector<'_> {
             (Binary::And, None) if !ty.is_bool() => match self.and_not(x, y) {
                 Some([inverted, other]) => {
                     let args = [Use(self.reg(inverted)), Rm(self.reg(other))];
-                    return self.def(Andn, GENERAL, bytes, &args);
+                    return self.def(Andn, General, bytes, &args);
                 }
                 None => And,
             },
@@ -102,13 +103,13 @@ impl Selector<'_> {
             (Binary::Shr, _) => (Sar, Sarx),
             (Binary::UShr, _) => (Shr, Shrx),
             (_, Some(count)) => {
-                return self.def(Rorx, GENERAL, x.bytes, &[Rm(x), Imm(((width - count) % width) as i64)]);
+                return self.def(Rorx, General, x.bytes, &[Rm(x), Imm(((width - count) % width) as i64)]);
             }
             (_, None) => {
                 let count = self.reg(count);
                 let back = self.update(Neg, count, &[]);
-                let high = self.def(Shlx, GENERAL, x.bytes, &[Rm(x), Use(count)]);
-                let low = self.def(Shrx, GENERAL, x.bytes, &[Rm(x), Use(back)]);
+                let high = self.def(Shlx, General, x.bytes, &[Rm(x), Use(count)]);
+                let low = self.def(Shrx, General, x.bytes, &[Rm(x), Use(back)]);
                 return self.update(Or, high, &[Rm(low)]);
             }
         };
@@ -116,7 +117,7 @@ impl Selector<'_> {
             return self.update(by_constant, x, &[Imm(count as i64)]);
         }
         let count = self.reg(count);
-        self.def(by_register, GENERAL, x.bytes, &[Rm(x), Use(count)])
+        self.def(by_register, General, x.bytes, &[Rm(x), Use(count)])
     }
 
     /// Divides `rdx:rax`, or multiplies into it.
@@ -149,7 +150,7 @@ impl Selector<'_> {
     }
 
     fn move_if(&mut self, condition: iced_x86::ConditionCode, then: Reg, otherwise: Reg) -> Reg {
-        let result = self.new_reg(GENERAL, then.bytes);
+        let result = self.new_reg(General, then.bytes);
         self.push(
             Op::Plain(conditional(condition).choose),
             Role::ReadsFlags,

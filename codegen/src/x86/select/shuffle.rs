@@ -9,7 +9,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Parts, Selector};
 use crate::x86::machine::Arg::{self, Imm, Rm, Use};
-use crate::x86::machine::{Reg, VECTOR};
+use crate::x86::machine::Class::Vector;
+use crate::x86::machine::Reg;
 
 /// For each lane of the result, a lane of the sources laid end to end, unless any will do.
 type Pattern = SmallVec<[Option<usize>; 16]>;
@@ -147,7 +148,7 @@ impl Selector<'_> {
             Vinsertf128 => smallvec![Use(x), Rm(y.view(16)), Imm(immediate)],
             _ => smallvec![Use(x), Rm(y), Imm(immediate)],
         };
-        self.share(form.mnemonic, VECTOR, x.bytes, &args)
+        self.share(form.mnemonic, Vector, x.bytes, &args)
     }
 
     fn lane_numbers(&mut self, pattern: &[Option<usize>]) -> Reg {
@@ -158,8 +159,8 @@ impl Selector<'_> {
     fn permute(&mut self, x: Reg, pattern: &[Option<usize>]) -> Reg {
         let order = self.lane_numbers(pattern);
         match known(pattern).all(|(to, from)| to / 4 == from / 4) {
-            true => self.share(Vpermilps, VECTOR, x.bytes, &[Use(x), Rm(order)]),
-            false => self.share(Vpermps, VECTOR, x.bytes, &[Use(order), Rm(x)]),
+            true => self.share(Vpermilps, Vector, x.bytes, &[Use(x), Rm(order)]),
+            false => self.share(Vpermps, Vector, x.bytes, &[Use(order), Rm(x)]),
         }
     }
 
