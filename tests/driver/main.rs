@@ -7,3 +7,4 @@ mod builtins;
 mod command;
 mod first_kernels;
 mod language;
+mod runtime;

@@ -46,7 +46,7 @@ fn clSetKernelArg(kernel: Ref<Kernel>, index: cl_uint, size: usize, value: In<c_
             refuse!(CL_INVALID_ARG_VALUE, "`{name}` is in local memory, and takes only a size")
         }
         (ArgKind::Pointer(_), _) | (ArgKind::Image { .. }, false) => Argument::Memory(handle.object()?),
-        (ArgKind::Sampler, false) => {
+        (ArgKind::Sampler, _) => {
             Argument::Sampler(handle.object()?.ok_or_else(|| error!(CL_INVALID_SAMPLER, "`{name}` is null"))?)
         }
         (ArgKind::Value, false) => {

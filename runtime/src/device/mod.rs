@@ -95,7 +95,7 @@ impl Ref<Device> {
             Partition::Equally(units) => {
                 require!(units > 0, CL_INVALID_VALUE, "a sub-device needs a compute unit");
                 require!(
-                    units <= available,
+                    units < available,
                     CL_DEVICE_PARTITION_FAILED,
                     "there are only {available} compute units"
                 );

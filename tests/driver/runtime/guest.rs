@@ -1,0 +1,160 @@
+//! The driver inside someone else's process.
+
+use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use super::prelude::*;
+
+/// A line of `status` for each of the driver's threads.
+fn workers(field: &str) -> Vec<String> {
+    let status =
+        |task: std::io::Result<fs::DirEntry>| fs::read_to_string(task.ok()?.path().join("status")).ok();
+    let ours = fs::read_dir("/proc/self/task")
+        .unwrap()
+        .filter_map(status)
+        .filter(|text| text.starts_with("Name:\tferrocl-"));
+    ours.map(|text| text.lines().find_map(|line| line.strip_prefix(field)).unwrap().trim().to_owned())
+        .collect()
+}
+
+/// A kernel that takes a while, and adds one to each number in its buffer.
+fn slow_kernel(context: &Context) -> (Kernel, Memory) {
+    let source = "kernel void k(global volatile int *o, int n) {
+        o += get_global_id(0);
+        for (int i = 0; i < n; i++) *o += i == 0; }";
+    let (mut kernel, buffer) =
+        (context.build(source, "").unwrap().kernel("k").unwrap(), context.buffer(&[0; 256]).unwrap());
+    kernel.set_memory(0, &buffer).and_then(|()| kernel.set_value(1, 20_000)).unwrap();
+    (kernel, buffer)
+}
+
+fn passes_in_fork(test: impl FnOnce()) -> bool {
+    let mut status = -1;
+    // SAFETY: no other thread of this process is in the test harness or the allocator's caller.
+    unsafe {
+        match libc::fork() {
+            0 => libc::_exit(catch_unwind(AssertUnwindSafe(test)).is_err().into()),
+            process => libc::waitpid(process, &mut status, 0) == process && status == 0,
+        }
+    }
+}
+
+#[test]
+fn a_forked_child_can_use_new_and_inherited_objects() {
+    if !in_child() {
+        child(&[]).passes();
+        return;
+    }
+    let (context, queue) = open();
+    assert!(passes_in_fork(|| smoke(&context, 2)));
+    let (kernel, buffer) = slow_kernel(&context);
+    let launch = || drop(queue.launch(&kernel, &Range::new(&[256], &[])).unwrap());
+    let go_on = || {
+        launch();
+        assert_eq!(queue.read::<i32>(&buffer).unwrap(), [6; 256]);
+        assert!(passes_in_fork(|| smoke(&self::context(), 3)));
+    };
+    (0..5).for_each(|_| launch());
+    assert!(passes_in_fork(go_on));
+    go_on();
+}
+
+#[test]
+fn the_process_exits_with_work_still_queued() {
+    if !in_child() {
+        child(&[]).passes();
+        return;
+    }
+    let (context, queue) = open();
+    let (mut kernel, _buffer) = slow_kernel(&context);
+    kernel.set_value(1, i32::MAX).unwrap();
+    (0..100).for_each(|_| drop(queue.launch(&kernel, &Range::new(&[256], &[])).unwrap()));
+    std::process::exit(0);
+}
+
+#[test]
+fn workers_start_on_first_use_take_no_signals_and_then_sleep() {
+    if !in_child() {
+        child(&[("FERROCL_THREADS", "3")]).passes();
+        return;
+    }
+    let (context, queue) = open();
+    let (kernel, _buffer) = slow_kernel(&context);
+    assert!(workers("State:").is_empty());
+    queue.launch(&kernel, &Range::new(&[256], &[])).unwrap().wait().unwrap();
+    let is_quiet = || {
+        let before = workers("voluntary_ctxt_switches:");
+        std::thread::sleep(Duration::from_millis(50));
+        workers("State:") == ["S (sleeping)"; 3] && workers("voluntary_ctxt_switches:") == before
+    };
+    assert!((0..200).any(|_| is_quiet()));
+    for mask in workers("SigBlk:") {
+        let is_blocked = |signal: i32| u64::from_str_radix(&mask, 16).unwrap() >> (signal - 1) & 1 == 1;
+        assert_eq!([libc::SIGINT, libc::SIGCHLD, libc::SIGSEGV].map(is_blocked), [true, true, false]);
+    }
+}
+
+#[test]
+fn a_thread_with_a_small_stack_can_build_and_run() {
+    let nested =
+        format!("kernel void k(global int *o) {{ *o = {}0{}; }}", "(".repeat(200), " + 1)".repeat(200));
+    let test = move || drop(Test::new(nested).expect(&[200]).run());
+    std::thread::Builder::new().stack_size(64 << 10).spawn(test).unwrap().join().unwrap();
+}
+
+#[test]
+fn the_rounding_mode_of_the_host_is_neither_used_nor_changed() {
+    unsafe extern "C" {
+        safe fn fegetround() -> i32;
+        fn fesetround(mode: i32) -> i32;
+    }
+    const TOWARD_ZERO: i32 = if cfg!(target_arch = "x86_64") { 0xC00 } else { 0xC0_0000 };
+    let source = "kernel void k(global float *o, float three) { o[0] = 1 / three; o[1] = 1.0f / 3; }";
+    let test = Test::new(source).expect(&[1.0f32 / 3.0; 2]).scalar(3.0f32);
+    // SAFETY: this thread does no floating-point arithmetic of its own until the mode is back.
+    unsafe {
+        assert_eq!(fesetround(TOWARD_ZERO), 0);
+        test.run();
+        assert_eq!(fegetround(), TOWARD_ZERO);
+        fesetround(0);
+    }
+}
+
+#[test]
+fn running_out_of_memory_is_an_error_code() {
+    if !in_child() {
+        child(&[]).passes();
+        return;
+    }
+    let (context, size, mut held) = (context(), 32 << 20, Vec::new());
+    // SAFETY: the limit is plain data.
+    assert_eq!(
+        unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: 8 << 30, rlim_max: 8 << 30 }) },
+        0
+    );
+    let mut status = CL_SUCCESS;
+    while status == CL_SUCCESS {
+        held.push(cl!(clCreateBuffer(context.raw(), 0, size, null_mut(), &mut status)));
+    }
+    assert_eq!((status, held.pop()), (CL_MEM_OBJECT_ALLOCATION_FAILURE, Some(null_mut())));
+    held.into_iter().for_each(|buffer| ok!(clReleaseMemObject(buffer)));
+    smoke(&context, 4);
+}
+
+#[test]
+fn the_library_exports_only_opencl() {
+    use object::{Object, ObjectSymbol};
+    let bytes = fs::read(crate::harness::library()).unwrap();
+    let library = object::File::parse(&*bytes).unwrap();
+    let exported: Vec<_> = library
+        .dynamic_symbols()
+        .filter(ObjectSymbol::is_definition)
+        .map(|symbol| symbol.name().unwrap())
+        .collect();
+    assert!(exported.contains(&"clEnqueueNDRangeKernel"));
+    assert!(
+        exported.iter().all(|name| name.starts_with("cl") || name.starts_with("__jit_debug_")),
+        "{exported:?}"
+    );
+}
