@@ -82,6 +82,8 @@ pub enum Op {
     },
     /// The address of the worker's arena, plus an offset.
     Arena(u32),
+    /// Whether several work-items run at once. It chooses between two ways to the same result.
+    IsWide,
     /// In the code for a work-item, one of the values that the code for its group hands in. Its lowest `zeros`
     /// bits are clear.
     Outer {

@@ -56,6 +56,8 @@ pub struct Plan {
     pub arena_bytes: u64,
     /// Roughly the instructions that one work-item costs, if it has no loop of unknown length.
     pub item_cost: Option<u32>,
+    /// Whether [`Specialization::rival`] gives other code, for the same granule, that may turn out faster.
+    pub has_rival: bool,
 }
 
 /// The kernel needs more private memory than one work-group can address.
@@ -98,17 +100,25 @@ pub fn lower(
         streamed,
         has_streamed: false,
 
+        loop_lanes: Some(lanes).filter(|&lanes| lanes > 1 && specialization.thorough),
         forms: Default::default(),
     };
-    let chooser = Chooser { lanes, most_items };
+    let share = if let Layout::Merged { .. } = layout { specialization.share } else { u32::MAX };
+    let chooser = Chooser { lanes, most_items, share };
     let enqueued = specialization.group.map_or([1; 3], |(_, enqueued)| enqueued);
     let assembled = launch::assemble(&kernel.name, &split, layout, enqueued, chooser, &mut shared);
-    let (granule, order, how) = match (layout, assembled.tile) {
-        (Layout::Merged { .. }, Some(tile)) => (tile.size, tile.order, "across groups"),
+    let (granule, order, how) = match (layout, assembled.choices.first()) {
+        (Layout::Merged { .. }, Some(choice)) => (choice.granule, choice.tile.order, "across groups"),
         _ => (enqueued, [0, 1, 2], "group by group"),
     };
-    let plan =
-        Plan { granule: granule.map(u64::from), order, arena_bytes: shared.arena.finish()?, item_cost };
+    let has_rival = assembled.choices.iter().any(|choice| choice.has_rival);
+    let plan = Plan {
+        granule: granule.map(u64::from),
+        order,
+        arena_bytes: shared.arena.finish()?,
+        item_cost,
+        has_rival,
+    };
     Ok(Lowered {
         unit: assembled.unit,
         plan,

@@ -1,9 +1,12 @@
 //! What several passes need to know of a loop.
 
-use ferrocl_ir::{Binary, Builder, Compare, Def, Function, Inst, Label, Op, Value, Values};
+use ferrocl_ir::{Binary, Builder, Compare, Convert, Def, Function, Inst, Label, Op, Value, Values};
 use rustc_hash::FxHashSet;
 
 use crate::rewrite::Map;
+
+/// How many operations deep an address is followed to its counter.
+const GROWTH_DEPTH: u32 = 8;
 
 /// A loop that starts by testing whether to leave, as `for` and `while` do.
 pub struct Tested<'a> {
@@ -22,7 +25,18 @@ pub struct Counted {
     pub counter: usize,
     pub step: u64,
     pub end: Value,
-    pub is_inclusive: bool,
+    /// `test(end, counter)` leaves the loop.
+    test: Compare,
+}
+
+impl Counted {
+    /// Emits the number of iterations from `first`, or one fewer.
+    pub fn trips(&self, b: &mut Builder, first: Value, end: Value) -> Value {
+        let is_signed = matches!(self.test, Compare::Lt | Compare::Le);
+        let last = if is_signed { b.max(first, end) } else { b.umax(first, end) };
+        let distance = b.sub(last, first);
+        b.udiv(distance, self.step)
+    }
 }
 
 impl<'a> Tested<'a> {
@@ -62,6 +76,29 @@ impl<'a> Tested<'a> {
         b.not(map.get(self.leaves))
     }
 
+    /// How much a value grows in each iteration, if that is a constant. `step` tells it for the parameters.
+    pub fn growth(&self, value: Value, step: &impl Fn(Value) -> Option<i64>) -> Option<i64> {
+        self.growth_within(value, step, GROWTH_DEPTH)
+    }
+
+    fn growth_within(&self, value: Value, step: &impl Fn(Value) -> Option<i64>, depth: u32) -> Option<i64> {
+        let (function, depth) = (self.function, depth.checked_sub(1)?);
+        let of = |value: Value| self.growth_within(value, step, depth);
+        let growth = match function.def(value) {
+            _ if self.is_invariant(value) => 0,
+            None => step(value)?,
+            Some((Op::Binary(Binary::Add), &[a, b])) => of(a)? + of(b)?,
+            Some((Op::Binary(Binary::Sub), &[a, b])) => of(a)? - of(b)?,
+            Some((Op::Binary(Binary::Mul), &[a, by])) => {
+                of(a)?.checked_mul(function.constant(by)?.try_into().ok()?)?
+            }
+            Some((Op::Binary(Binary::Shl), &[a, count])) => of(a)? << function.constant(count)?.min(32),
+            Some((Op::Convert(Convert::SExt | Convert::ZExt | Convert::Truncate), &[a])) => of(a)?,
+            _ => return None,
+        };
+        (growth.unsigned_abs() < 1 << 20).then_some(growth)
+    }
+
     pub fn counted(&self) -> Option<Counted> {
         let function = self.function;
         let (Op::Compare(test), &[end, counter]) = function.def(self.leaves)? else { return None };
@@ -74,12 +111,7 @@ impl<'a> Tested<'a> {
         };
         let step = function.constant(step).filter(|&step| from == counter && (1..1 << 20).contains(&step))?;
         let is_ordered = function.ty(counter).is_int() && !matches!(test, Compare::Eq | Compare::Ne);
-        is_ordered.then_some(Counted {
-            counter: at,
-            step,
-            end,
-            is_inclusive: matches!(test, Compare::Lt | Compare::ULt),
-        })
+        is_ordered.then_some(Counted { counter: at, step, end, test })
     }
 }
 

@@ -20,6 +20,8 @@ pub struct LaunchShape<'a> {
     pub reaches_other_memory: bool,
     /// The size of the CPU's last cache.
     pub cache_bytes: u64,
+    /// The threads that share the launch.
+    pub threads: usize,
     /// Whether the kernel has run long enough to be worth a variant for these very arguments.
     pub hot: bool,
 }
@@ -42,6 +44,8 @@ const SHORT_DIMENSION: u64 = 15;
 /// A launch with fewer work-items than this is not worth a longer compilation until it is hot.
 const FEW_ITEMS: u64 = 2048;
 
+const LARGEST_TILE: u64 = 128;
+
 /// What a variant assumes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Specialization {
@@ -61,11 +65,20 @@ pub struct Specialization {
     pub(crate) thorough: bool,
     /// Build time hardly matters.
     pub(crate) hot: bool,
+    /// Each thread has at least this many work-items; more than a tile can hold are not counted.
+    pub(crate) share: u32,
+    /// Takes the second best choice wherever the cost model is in doubt.
+    pub(crate) rival: bool,
     /// Known parts of the argument block: offset, size and bits.
     pub(crate) arguments: Vec<(u32, u32, u64)>,
 }
 
 impl Specialization {
+    /// The same assumptions, for the code that is worth a trial if [`crate::Plan::has_rival`].
+    pub fn rival(&self) -> Specialization {
+        Specialization { rival: true, ..self.clone() }
+    }
+
     pub fn new(profile: &Profile, launch: &LaunchShape) -> Specialization {
         let LaunchShape { global_size, global_offset, buffers, hot, .. } = *launch;
         let items = global_size.iter().fold(1, |items: u64, &size| items.saturating_mul(size));
@@ -98,6 +111,12 @@ impl Specialization {
                 && buffers.iter().map(|buffer| buffer.bytes).sum::<u64>() > launch.cache_bytes,
             thorough,
             hot,
+            share: if thorough {
+                1 << (items / launch.threads.max(1) as u64).clamp(1, LARGEST_TILE).ilog2()
+            } else {
+                1
+            },
+            rival: false,
             arguments: places.map(read).collect(),
         }
     }

@@ -4,8 +4,11 @@ use ferrocl_ir::{
     Access, Binary, EntityRef, Function, Hint, Inst, Label, Op, Space, Target, Type, Unary, Value,
 };
 
+use crate::Specialization;
+use crate::launch::Shared;
 use crate::memory::Groups;
 use crate::shape::{FormData, Forms, Shapes};
+use crate::wide::Independent;
 
 /// The cycles for a whole tile, and for one work-item run by itself.
 #[derive(Clone, Copy, Default)]
@@ -32,16 +35,29 @@ pub fn estimate(
     groups: &Groups,
     shapes: &Shapes,
     forms: &Forms,
-    target: Target,
+    shared: &Shared,
 ) -> Estimate {
+    let (target, spec) = (shared.target, shared.specialization);
     let count = function.values.len();
     let mut last_uses = vec![None; count];
     function.walk(function.body(), &mut |inst| {
         function.args(inst).iter().for_each(|arg| last_uses[arg.index()] = Some(inst))
     });
     let (ready, depths) = (vec![Ready::default(); count], vec![0; count]);
-    let mut model =
-        Model { function, groups, shapes, forms, target, last_uses, ready, depths, depth: 0, live: 0.0 };
+    let mut model = Model {
+        function,
+        groups,
+        shapes,
+        forms,
+        target,
+        last_uses,
+        ready,
+        depths,
+        depth: 0,
+        live: 0.0,
+        is_remainder: false,
+        spec,
+    };
     let body = model.region(function.body());
     let tests = shapes.assumptions.list.len() as f32;
     Estimate {
@@ -90,6 +106,7 @@ struct Model<'a> {
     shapes: &'a Shapes,
     forms: &'a Forms,
     target: Target,
+    spec: &'a Specialization,
     last_uses: Vec<Option<Inst>>,
     ready: Vec<Ready>,
     /// The number of loops around each value, and around the current instruction.
@@ -97,6 +114,8 @@ struct Model<'a> {
     depth: u8,
     /// The vector registers that the innermost loop's own values take.
     live: f32,
+    /// The next loop only finishes what batches have left.
+    is_remainder: bool,
 }
 
 impl Model<'_> {
@@ -153,6 +172,7 @@ impl Model<'_> {
         let vectors = (self.forms.items / self.forms.lanes) as f32;
         let results: f32 = function.results(inst).iter().map(|result| self.registers(result)).sum();
         if function.op(inst) == Op::Loop(label) {
+            let share = if std::mem::take(&mut self.is_remainder) { 0.06 } else { 1.0 };
             self.depth += 1;
             self.live = if is_divergent { vectors + results } else { 0.0 };
             for param in construct.params.iter() {
@@ -174,8 +194,15 @@ impl Model<'_> {
             let time = |overlapped: f32| (overlapped + LOOP).hypot(chain) * TRIPS;
             work.inner.wide += time(body.overlapped().wide + if is_divergent { 0.4 * results } else { 0.0 })
                 * waiting
+                * share
                 + exit;
-            work.inner.scalar += time(body.overlapped().scalar) + exit;
+            // Iterations can fill the lanes instead of work-items.
+            let lanes = if Independent::new(function, label, self.spec).is_some() {
+                0.4 * self.forms.lanes as f32
+            } else {
+                1.0
+            };
+            work.inner.scalar += time(body.overlapped().scalar) / lanes + exit;
             return 0.0;
         }
         let is_if = function.op(inst) == Op::If(label);
@@ -188,7 +215,13 @@ impl Model<'_> {
                 1.0
             };
             let inner = self.region(region);
-            work.add(inner, if is_divergent { 1.0 } else { share }, share);
+            if is_if && matches!(function.def(function.args(inst)[0]), Some((Op::IsWide, _))) {
+                // Batches do most of the work of the loop that follows, in a quarter of the iterations.
+                work.add(inner, 0.25, 0.0);
+                self.is_remainder = true;
+            } else {
+                work.add(inner, if is_divergent { 1.0 } else { share }, share);
+            }
         }
         self.live = self.live.min(live);
         for &arg in crate::rewrite::exits(function, label)

@@ -1,5 +1,6 @@
-//! Chooses the tile for a stretch, by estimating the cost of each that could serve.
+//! Chooses what the lanes of a stretch hold, and its tile, by estimating the cost of each that could serve.
 
+mod components;
 mod estimate;
 mod waits;
 
@@ -8,6 +9,7 @@ use ferrocl_ir::{Function, Op};
 use crate::launch::Shared;
 use crate::memory::Groups;
 use crate::shape::{Analysis, Scope, Tile};
+pub use components::Components;
 use estimate::{Estimate, estimate};
 use waits::may_wait;
 
@@ -24,13 +26,18 @@ const TILINGS: [[u32; 2]; 7] = [[2, 1], [1, 2], [4, 1], [2, 2], [1, 4], [2, 4], 
 /// A larger tile must be this much cheaper to be worth its code.
 const WORTHWHILE: f32 = 0.95;
 
-/// Vectors are kept unless running one work-item at a time is estimated at least this much cheaper.
-const SCALAR_MARGIN: f32 = 0.85;
+/// The model cannot know how data will behave, so a way that it rates within this factor of the best gets a trial.
+const DOUBT: f32 = 3.0;
 
-#[derive(Clone, Copy)]
+/// A way to run a stretch.
 pub struct Choice {
     pub tile: Tile,
+    /// The stretch to run instead, if the lanes hold the components of vector types.
+    pub components: Option<Components>,
     pub has_fast_version: bool,
+    /// Both this choice and its rival can run boxes that are multiples of this.
+    pub granule: [u32; 3],
+    pub has_rival: bool,
     /// For the report.
     pub reason: &'static str,
 }
@@ -41,36 +48,69 @@ pub struct Chooser {
     pub lanes: u32,
     /// The most work-items that a tile has private memory for.
     pub most_items: u32,
+    /// A tile with more work-items than this leaves threads idle.
+    pub share: u32,
+}
+
+type Extent = [Option<u32>; 3];
+
+impl Choice {
+    fn new(tile: Tile, has_fast_version: bool, reason: &'static str) -> Choice {
+        Choice { tile, components: None, has_fast_version, granule: tile.size, has_rival: false, reason }
+    }
 }
 
 impl Chooser {
-    pub fn choose(self, stretch: &Function, extent: [Option<u32>; 3], shared: &mut Shared) -> Choice {
-        let scalar = |reason| Choice {
-            tile: Tile::new([1; 3], [1; 3], [0, 1, 2], extent),
-            has_fast_version: false,
-            reason,
-        };
-        if self.lanes == 1 || extent == [Some(1); 3] {
+    pub fn choose(self, stretch: &Function, extent: Extent, shared: &mut Shared) -> Choice {
+        let scalar = |reason| Choice::new(Tile::new([1; 3], [1; 3], [0, 1, 2], extent), false, reason);
+        let calls = stretch.contains(stretch.body(), &mut |inst| matches!(stretch.op(inst), Op::Call(_)));
+        if self.lanes == 1 {
             return scalar("");
         }
-        let calls = stretch.contains(stretch.body(), &mut |inst| matches!(stretch.op(inst), Op::Call(_)));
         if may_wait(stretch) || (calls && shared.callees.values().flatten().any(may_wait)) {
             return scalar(", as a loop may wait for another work-item");
         }
-        let cost = stretch.cost(stretch.body());
-        let has_fast_version = shared.specialization.thorough && cost <= LARGEST_DOUBLED && !calls;
         let orders =
             [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|order| extent[order[0]] != Some(1));
-        let mut vectors = orders.map(|order| Tile::new(self.vector(order, extent), [1; 3], order, extent));
-        if !has_fast_version {
-            return Choice {
-                tile: vectors.next().expect("an axis is longer than 1"),
-                has_fast_version,
-                reason: "",
-            };
+        if !shared.specialization.thorough || calls || stretch.cost(stretch.body()) > LARGEST_DOUBLED {
+            let first = orders.map(|order| self.vector(order, extent)).next();
+            return first.map_or_else(|| scalar(""), |tile| Choice::new(tile, false, ""));
         }
-        let largest = if shared.specialization.hot { LARGEST_HOT_TILED } else { LARGEST_TILED };
+        let mut ways = Vec::new();
         let groups = Groups::new(stretch, shared.specialization);
+        let (tile, cost) = self.best_tile(stretch, &groups, orders, extent, shared);
+        ways.push((Choice::new(tile, true, ""), cost.wide));
+        ways.push((scalar(", which is estimated to beat vectors"), cost.scalar));
+        if let Some(components) = Components::new(stretch, &groups, extent, self.lanes) {
+            let (count, order, extent) =
+                (components.count, components.order(tile.order), components.extent(extent));
+            let groups = Groups::new(&components.stretch, shared.specialization);
+            let chooser = Chooser { share: self.share.saturating_mul(count), ..self };
+            let (tile, cost) =
+                chooser.best_tile(&components.stretch, &groups, [order].into_iter(), extent, shared);
+            let mut choice = Choice::new(tile, true, ", one axis of which is a vector type's components");
+            choice.granule[components.axis] = 1;
+            ways.push((Choice { components: Some(components), ..choice }, cost.wide * count as f32));
+        }
+        ways.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let has_rival = ways[1].1 < DOUBT * ways[0].1;
+        let granule =
+            [0, 1, 2].map(|axis| ways[0].0.granule[axis].max(ways[usize::from(has_rival)].0.granule[axis]));
+        let (choice, _) = ways.swap_remove(usize::from(has_rival && shared.specialization.rival));
+        Choice { granule, has_rival, ..choice }
+    }
+
+    /// The cheapest tile whose axes have one of these orders, and the costs for each work-item.
+    fn best_tile(
+        self,
+        stretch: &Function,
+        groups: &Groups,
+        orders: impl Iterator<Item = [usize; 3]>,
+        extent: Extent,
+        shared: &mut Shared,
+    ) -> (Tile, Estimate) {
+        let largest = if shared.specialization.hot { LARGEST_HOT_TILED } else { LARGEST_TILED };
+        let most_vectors = (largest / stretch.cost(stretch.body()).max(1)).min(self.most_items / self.lanes);
         let mut judge = |tile: Tile| -> (Tile, Estimate) {
             let mut forms = shared.take_forms(tile);
             let shapes =
@@ -78,40 +118,42 @@ impl Chooser {
             let used = |axis: usize| {
                 extent[axis].map_or(1.0, |end| end as f32 / end.next_multiple_of(tile.size[axis]) as f32)
             };
-            let mut estimate = estimate(stretch, &groups, &shapes, &forms, shared.target);
-            estimate.wide /= tile.items() as f32 * used(0) * used(1) * used(2);
+            let mut estimate = estimate(stretch, groups, &shapes, &forms, shared);
+            estimate.wide /= (tile.items() as f32 * used(0) * used(1) * used(2)).min(self.share as f32);
             shared.return_forms(forms);
             (tile, estimate)
         };
         let better = |best: (Tile, Estimate), next: (Tile, Estimate)| {
             if next.1.wide < WORTHWHILE * best.1.wide { next } else { best }
         };
-        let first = vectors.map(&mut judge).reduce(better).expect("an axis is longer than 1");
+        let first = orders.map(|order| judge(self.vector(order, extent))).reduce(better);
+        let first = first.unwrap_or_else(|| judge(self.vector([0, 1, 2], extent)));
         let Tile { vector, order, .. } = first.0;
-        let tiles = TILINGS.into_iter().filter_map(|counts| {
-            let mut vectors = [1; 3];
-            (vectors[order[0]], vectors[order[1]]) = (counts[0], counts[1]);
-            let (tile, count) = (Tile::new(vector, vectors, order, extent), counts[0] * counts[1]);
-            let fits = (0..3)
-                .all(|axis| vectors[axis] == 1 || extent[axis].is_none_or(|end| tile.size[axis] < 2 * end));
-            (fits && count * cost <= largest && count * self.lanes <= self.most_items).then_some(tile)
-        });
-
-        let (tile, best) = tiles.map(&mut judge).fold(first, better);
-        if first.1.scalar < SCALAR_MARGIN * best.wide {
-            return scalar(", which is estimated to beat vectors");
-        }
-        Choice { tile, has_fast_version, reason: "" }
+        // An axis that one vector spans has no use for more.
+        let mut open = order.into_iter().filter(|&axis| extent[axis].is_none_or(|end| vector[axis] < end));
+        let axes = [open.next(), open.next()];
+        let tiles =
+            TILINGS.into_iter().filter(|counts| counts[0] * counts[1] <= most_vectors).filter_map(|counts| {
+                let mut vectors = [1; 3];
+                for (axis, count) in axes.into_iter().zip(counts).filter(|&(_, count)| count > 1) {
+                    let axis =
+                        axis.filter(|&axis| extent[axis].is_none_or(|end| vector[axis] * count < 2 * end))?;
+                    vectors[axis] = count;
+                }
+                Some(Tile::new(vector, vectors, order, extent))
+            });
+        let (tile, best) = tiles.map(judge).fold(first, better);
+        (tile, Estimate { scalar: first.1.scalar, ..best })
     }
 
-    /// The box that a vector holds: short axes are used up in order.
-    fn vector(self, order: [usize; 3], extent: [Option<u32>; 3]) -> [u32; 3] {
+    /// A tile of one vector. Short axes are used up in order.
+    fn vector(self, order: [usize; 3], extent: Extent) -> Tile {
         let (mut vector, mut left) = ([1; 3], self.lanes);
         for axis in order {
             vector[axis] = extent[axis].map_or(left, |end| end.min(left).next_power_of_two());
             left /= vector[axis];
         }
         vector[order[0]] *= left;
-        vector
+        Tile::new(vector, [1; 3], order, extent)
     }
 }

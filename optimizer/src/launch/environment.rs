@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Shared;
 use crate::layout::IN_TILE;
 
+#[derive(Clone)]
 pub struct Environment {
     launch: Value,
     pub arena: Value,
@@ -74,6 +75,7 @@ impl Environment {
     pub fn leaf(&self, b: &mut Builder, op: Op, ty: Type) -> Value {
         match op {
             Op::Const(_) | Op::Undef => b.pure(op, &[], ty),
+            Op::IsWide => b.bool(false),
             Op::Arena(offset) => b.add(self.arena, offset),
             Op::Outer { index, .. } => self.outer[index as usize],
             Op::Coordinate { axis: IN_TILE, .. } => b.i32(0),

@@ -40,15 +40,19 @@ pub fn nest(
     b.end_loop(&[next]);
 }
 
-pub fn run(
+pub fn run_items(
     b: &mut Builder,
     shared: &mut Shared,
     environment: &mut Environment,
     stretch: &Function,
     items: Items,
-    choice: Choice,
+    choice: &Choice,
 ) {
-    let Items { start, end, extent } = items;
+    let Items { start, mut end, mut extent } = items;
+    if let Some(components) = &choice.components {
+        (end[components.axis], extent) = (b.i32(components.count), components.extent(extent));
+    }
+    let stretch = choice.components.as_ref().map_or(stretch, |components| &components.stretch);
     let tile = choice.tile;
     let vector = Tile::new(tile.vector, [1; 3], tile.order, extent);
     // Where a tile can stick out of the box.

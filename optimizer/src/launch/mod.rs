@@ -24,7 +24,8 @@ use crate::shape::{Forms, Tile};
 use crate::wide::{Calls, scalar_op};
 pub use environment::Environment;
 use environment::field;
-use items::{Items, nest};
+use items::nest;
+pub use items::{Items, run_items};
 
 /// What the wide functions of one kernel share.
 pub struct Shared<'a> {
@@ -38,6 +39,8 @@ pub struct Shared<'a> {
     pub streamed: FxHashSet<Op>,
     pub has_streamed: bool,
 
+    /// The lanes for the iterations of loops in scalar code, if they may be vectorised.
+    pub loop_lanes: Option<u32>,
     pub forms: FxHashMap<(usize, usize), Forms>,
 }
 
@@ -54,10 +57,10 @@ impl Shared<'_> {
     }
 }
 
-/// A kernel's wide code, the tile of its last stretch, and a line on each stretch for people.
+/// A kernel's wide code, how each stretch runs, and a line on each for people.
 pub struct Assembled {
     pub unit: Unit,
-    pub tile: Option<Tile>,
+    pub choices: Vec<Choice>,
     pub report: String,
 }
 
@@ -85,7 +88,7 @@ pub fn assemble(
         layout,
         chooser,
         bounds: (start, end),
-        tile: None,
+        choices: Vec::new(),
         report: String::new(),
     };
     match layout {
@@ -106,14 +109,14 @@ pub fn assemble(
             pass.b = b;
         }
     }
-    let Assembler { mut b, tile, report, .. } = pass;
+    let Assembler { mut b, choices, report, .. } = pass;
     let callees: Vec<Function> = (0..).map_while(|number| Calls::emit(shared, number)).collect();
     if shared.has_streamed {
         b.emit(Op::Fence, &[], &[]);
     }
     Assembled {
         unit: Unit { functions: [clean(finish(b))].into_iter().chain(callees).collect() },
-        tile,
+        choices,
         report,
     }
 }
@@ -127,7 +130,7 @@ struct Assembler<'a, 's> {
     layout: Layout,
     chooser: Chooser,
     bounds: ([Value; 3], [Value; 3]),
-    tile: Option<Tile>,
+    choices: Vec<Choice>,
     report: String,
 }
 
@@ -155,15 +158,12 @@ impl Assembler<'_, '_> {
         };
         let stretch = narrowed.as_ref().map_or(stretch, |(_, stretch)| stretch);
         let choice: Choice = self.chooser.choose(stretch, items.extent, self.shared);
-        let line = stretch
-            .body()
-            .iter()
-            .map(|&inst| stretch.insts[inst].loc.line)
-            .rfind(|&line| line != 0)
-            .unwrap_or(0);
+        let work = stretch.body().iter().filter(|&&inst| stretch.op(inst).cost() > 0);
+        let line = work.map(|&inst| stretch.insts[inst].loc.line).rfind(|&line| line != 0).unwrap_or(0);
         _ = writeln!(self.report, "  to line {line}: {}{}", choice.tile, choice.reason);
-        self.tile = Some(choice.tile);
-        items::run(b, self.shared, &mut self.environment, stretch, items, choice);
+
+        run_items(b, self.shared, &mut self.environment, stretch, items, &choice);
+        self.choices.push(choice);
     }
 }
 

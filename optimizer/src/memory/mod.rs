@@ -16,7 +16,7 @@ use crate::Specialization;
 use crate::layout::Owners;
 use crate::scalar::{Facts, Program};
 use address::Address;
-use alias::Place;
+pub use alias::Place;
 pub use hoist::hoist;
 use pointers::Pointers;
 use private::Frame;

@@ -1,9 +1,9 @@
 //! Runs a short counted loop several iterations at a time, for as long as that many are left.
 //!
 //! The loads of a row then come in adjacent groups, which is much cheaper than a gather for each, and the
-//! iterations share their address arithmetic.
+//! iterations share their address arithmetic. Where work-items run one at a time, the loop is left as it is.
 
-use ferrocl_ir::{Binary, Builder, Function, Hint, Inst, Label, Op, Value};
+use ferrocl_ir::{Builder, Function, Hint, Inst, Label, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::loops::{Counted, Tested, jumps_out};
@@ -39,30 +39,17 @@ fn consider(function: &Function, label: Label) -> Option<(Tested<'_>, Counted)> 
         .then_some(())?;
     let tested = Tested::new(function, label)
         .filter(|tested| tested.has_pure_head() && !jumps_out(function, tested.body, None))?;
-    let counted = tested.counted()?;
-    let counter = function.constructs[label].params.get(counted.counter);
+    let counted = tested.counted().filter(|counted| counted.step.is_power_of_two())?;
+    let step = |value: Value| {
+        (value == function.constructs[label].params.get(counted.counter)).then_some(counted.step as i64)
+    };
     let walks_a_row = tested.body.iter().any(|&inst| match function.op(inst) {
-        Op::Load(access) | Op::Store(access) => advance(&tested, function.args(inst)[0], counter, 8)
-            .is_some_and(|bytes| bytes * counted.step == access.bytes().into()),
+        Op::Load(access) | Op::Store(access) => {
+            tested.growth(function.args(inst)[0], &step) == Some(access.bytes().into())
+        }
         _ => false,
     });
     walks_a_row.then_some((tested, counted))
-}
-
-/// How much a value grows when the counter grows by one, if that is a small constant.
-fn advance(tested: &Tested, value: Value, counter: Value, depth: u32) -> Option<u64> {
-    if value == counter || tested.is_invariant(value) {
-        return Some((value == counter).into());
-    }
-    let (function, depth) = (tested.function, depth.checked_sub(1)?);
-    let of = |value: Value| advance(tested, value, counter, depth);
-    let growth = match function.def(value)? {
-        (Op::Binary(Binary::Add), &[a, b]) => of(a)? + of(b)?,
-        (Op::Binary(Binary::Shl), &[a, count]) => of(a)? << function.constant(count)?.min(16),
-        (Op::Convert(_), &[a]) => of(a)?,
-        _ => return None,
-    };
-    (growth <= 8).then_some(growth)
 }
 
 struct Batch<'a> {
@@ -80,12 +67,14 @@ impl<'a> Rewrite<'a> for Batch<'a> {
         else {
             return self.copy(inst);
         };
-        let (label, mut params) = self.b.begin_loop(&self.map.args(inst), Hint::None);
-        let goes_on = tested.goes_on(&mut self.b, &mut self.map, &params);
-        let left = self.b.sub(self.map.get(counted.end), params[counted.counter]);
-        let has_batch = self.b.ugt(left, (BATCH - 1) * counted.step - u64::from(counted.is_inclusive));
-        let runs = self.b.and(goes_on, has_batch);
-        let stops = self.b.not(runs);
+        let (initial, is_wide) = (self.map.args(inst), self.b.pure(Op::IsWide, &[], Type::BOOL));
+        let first = initial[counted.counter];
+        let trips = counted.trips(&mut self.b, first, self.map.get(counted.end));
+        let batched = self.b.and(trips, !(BATCH - 1));
+        let distance = self.b.mul(batched, counted.step);
+        let (stop, choice) = (self.b.add(first, distance), self.b.begin_if(is_wide, Hint::None));
+        let (label, mut params) = self.b.begin_loop(&initial, Hint::None);
+        let stops = self.b.eq(params[counted.counter], stop);
         self.b.brk_if(stops, label, &params);
         for _ in 0..BATCH {
             tested.goes_on(&mut self.b, &mut self.map, &params);
@@ -93,6 +82,10 @@ impl<'a> Rewrite<'a> for Batch<'a> {
             params = self.map.args(source.back_edge(tested.label));
         }
         let rest = self.b.end_loop(&params);
+        self.b.brk(choice, &rest);
+        self.b.begin_else();
+        self.b.brk(choice, &initial);
+        let rest = self.b.end();
         self.copy_loop(inst, tested.label, &rest);
     }
 }

@@ -32,14 +32,8 @@ impl Widen<'_, '_> {
     /// One update for the whole tile. Each work-item gets what it would have got had they gone in order.
     fn combined(&mut self, op: Binary, access: Access, operands: MemoryOperands<Value>, result: Value) {
         let ty = access.mem.ty();
-        let (join, neutral) = match op {
-            Binary::Sub => (Binary::Add, 0),
-            Binary::And | Binary::UMin => (op, ty.ones()),
-            Binary::Min => (op, ty.ones() >> 1),
-            Binary::Max => (op, !(ty.ones() >> 1)),
-            _ => (op, 0),
-        };
-        let (lanes, neutral) = (self.forms.lanes, self.b.constant(ty.widen(), neutral));
+        let join = if op == Binary::Sub { Binary::Add } else { op };
+        let (lanes, neutral) = (self.forms.lanes, self.b.constant(ty.widen(), neutral(join, ty)));
         let (mut total, mut before) = (neutral, Values::new());
         for vector in 0..self.tile.vectors() {
             let mut sums = self.vector(operands.values[0], vector);
@@ -252,4 +246,14 @@ fn perform(
     };
     b.memory(Op::Store(access), MemoryOperands { values: &[new], ..operands }, &[]);
     result.map(|_| old)
+}
+
+/// The integer that an operation leaves its other operand alone with.
+pub fn neutral(op: Binary, ty: Type) -> u64 {
+    match op {
+        Binary::And | Binary::UMin => ty.ones(),
+        Binary::Min => ty.ones() >> 1,
+        Binary::Max => !(ty.ones() >> 1),
+        _ => 0,
+    }
 }

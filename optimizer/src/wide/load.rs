@@ -9,6 +9,9 @@ use super::windows::{Addresses, combine, packed};
 /// The most elements that a back end loads or stores at each address.
 pub const MOST_GATHERED: usize = 4;
 
+/// No system has smaller pages.
+const PAGE: u32 = 4096;
+
 impl Widen<'_, '_> {
     /// Does the loads of adjacent elements.
     pub(super) fn load(&mut self, members: &[Inst], access: Access) {
@@ -51,7 +54,28 @@ impl Widen<'_, '_> {
                 .map(|element| spot.transfer(self.b, Op::Load(element), &[], mask, ty)[0])
                 .collect();
         }
-        if let Some(mem) = packed(access).filter(|_| !is_contiguous) {
+        if let (Some(lanes_on), true) = (mask, is_contiguous) {
+            // Reading the lanes that are off is harmless in a page that one of the others is in.
+            let (spot, bytes) = (
+                addresses.spots[0].plus(addresses.lanes[0].1),
+                self.forms.lanes as u32 * size + access.bytes(),
+            );
+            let first = spot.plus(access.offset.into()).address(self.b);
+            let (place, any) = (self.b.and(first, PAGE - 1), self.b.any(lanes_on));
+            let fits = self.b.ule(place, PAGE - bytes);
+            let each = |pass: &mut Self, mask| {
+                elements(access, 1)
+                    .map(|element| spot.transfer(pass.b, Op::Load(element), &[], mask, ty)[0])
+                    .collect()
+            };
+            let load = |pass: &mut Self| {
+                pass.branch(fits, Hint::Cold(1), |pass| each(pass, None), |pass| each(pass, mask))
+            };
+            return self.branch(any, Hint::None, load, |pass| {
+                Values::from_elem(pass.b.undef(ty), access.count.into())
+            });
+        }
+        if let Some(mem) = packed(access) {
             let count = (access.bytes() / mem.bytes()) as u8;
             let words = self.load_vector(Access { mem, count, ..access }, addresses, mask);
             let places = words

@@ -4,6 +4,7 @@
 
 mod call;
 mod divide;
+mod iterations;
 mod lanes;
 mod load;
 mod store;
@@ -18,6 +19,7 @@ use crate::memory::Groups;
 use crate::shape::{Form, Forms, Shapes, Tile};
 pub use call::Calls;
 pub use divide::scalar_op;
+pub use iterations::Independent;
 use windows::varying_operand;
 
 /// Masked code for one work-item, with the shapes of its values in a tile.
@@ -141,6 +143,7 @@ impl<'a, 's> Widen<'a, 's> {
         let results = match source.op(inst) {
             Op::Loop(_) => {
                 let initial = self.send(construct.params, args);
+                let initial = self.iterations(inst, label, &initial).unwrap_or(initial);
                 let (copy, params) = self.b.begin_loop(&initial, construct.hint);
                 self.labels[label.index()] = (copy, targets);
                 self.receive(construct.params, &params);
@@ -197,6 +200,7 @@ impl<'a, 's> Widen<'a, 's> {
         }
         match op {
             Op::Any | Op::All => return smallvec![self.across(op, args[0])],
+            Op::IsWide => return smallvec![self.b.bool(self.forms.items > 1)],
             Op::Extract(item) => return smallvec![self.at(args[0], item.into())],
             _ if args.is_empty() => {
                 return smallvec![self.environment.leaf(self.b, op, ty); form.parts()];

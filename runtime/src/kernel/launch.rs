@@ -47,6 +47,7 @@ impl NdRange {
             buffers: &[],
             reaches_other_memory: false,
             cache_bytes: machine::CACHE.bytes,
+threads: 1,
             hot: false,
         }
     }
@@ -75,7 +76,7 @@ impl Kernel {
         let (mut parts, mut estimate) = (SmallVec::new(), Some(Duration::ZERO));
         for (bounds, local_size) in range.uniform_boxes() {
             let shape =
-                LaunchShape { local_size, buffers: &buffers, reaches_other_memory, ..range.shape(&block) };
+                LaunchShape { local_size, buffers: &buffers, reaches_other_memory, threads: queue.threads(), ..range.shape(&block) };
             let variant = self.executable.variant(self.context(), self.index, &shape, items(&bounds))?;
             // Through shared memory, a kernel with a loop may be waiting for the very thread that enqueues it.
             let may_wait = reaches_other_memory && variant.plan.item_cost.is_none();
