@@ -79,6 +79,15 @@ impl Specialization {
         Specialization { rival: true, ..self.clone() }
     }
 
+    /// Keeps only the known arguments and sizes that another launch of the same plain variant has too.
+    pub fn keep_shared(&mut self, other: &Specialization) {
+        self.arguments.retain(|argument| other.arguments.contains(argument));
+        self.global_size = [0, 1, 2]
+            .map(|axis| self.global_size[axis].filter(|_| self.global_size[axis] == other.global_size[axis]));
+        self.share = self.share.min(other.share);
+        self.exceeds_cache &= other.exceeds_cache;
+    }
+
     pub fn new(profile: &Profile, launch: &LaunchShape) -> Specialization {
         let LaunchShape { global_size, global_offset, buffers, hot, .. } = *launch;
         let items = global_size.iter().fold(1, |items: u64, &size| items.saturating_mul(size));

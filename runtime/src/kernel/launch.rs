@@ -121,7 +121,7 @@ impl Launch {
         let (plan, threads, estimate) = (&variant.plan, queue.threads(), variant.estimate(items(&bounds)));
         let is_short = estimate.is_some_and(|time| time < WORTH_SHARING);
         // A kernel with a loop may take far longer than it did last time, so it must stay divisible.
-        let pieces = if threads == 1 || (is_short && plan.item_cost.is_some()) {
+        let pieces = if (threads == 1 && variant.open_trial().is_none()) || (is_short && plan.item_cost.is_some()) {
             1
         } else {
             let wanted =
@@ -129,14 +129,17 @@ impl Launch {
             threads * wanted.clamp(MIN_PIECES_PER_THREAD, MAX_PIECES_PER_THREAD)
         };
         let grid = Grid::new(bounds, plan, pieces);
-        let local_offset = (plan.arena_bytes as usize + LOCAL_SLACK).next_multiple_of(ARENA_ALIGN);
+        let trial = variant.open_trial().filter(|_| grid.pieces() > 1);
+        let arena_bytes = trial.map_or(0, |trial| trial.rival.plan.arena_bytes).max(plan.arena_bytes);
+        let local_offset = (arena_bytes as usize + LOCAL_SLACK).next_multiple_of(ARENA_ALIGN);
         let body = |pieces: &mut dyn Iterator<Item = usize>| {
-            let (launch, entry) = (self.describe(host), variant.entry());
+            let launch = self.describe(host);
             run_kernels(queue.context.id, local_offset + self.local_bytes + LOCAL_SLACK, |arena| {
                 for piece in pieces {
                     // SAFETY: the variant was compiled for this launch, the arena has the size that it asked
                     // for, and the command keeps the arguments alive. Beyond that a kernel is trusted.
-                    unsafe { entry(&launch, arena, arena.add(local_offset), &grid.piece(piece)) };
+                    let run = |variant: &Variant| unsafe { variant.entry()(&launch, arena, arena.add(local_offset), &grid.piece(piece)) };
+                    trial.map_or_else(|| run(variant), |trial| trial.run(variant, run));
                 }
             })
         };

@@ -7,7 +7,8 @@ use ferrocl_ir::{Module, Space};
 use ferrocl_optimizer::{Lowered, Options, Profile, Specialization};
 
 use super::seal;
-use super::variants::{Compiled, Variant, Variants};
+use super::variant::{Compiled, Variant};
+use super::variants::Variants;
 use crate::device::BASE_ALIGN;
 use crate::memory::Allocation;
 use crate::threads::workspace::run_compiler;

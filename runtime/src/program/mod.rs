@@ -5,6 +5,8 @@ mod cache;
 mod compiler;
 mod executable;
 mod seal;
+mod trial;
+mod variant;
 mod variants;
 
 use std::sync::{Arc, Mutex};
@@ -16,7 +18,8 @@ use compiler::{Compiler, Product};
 pub use executable::{Executable, Explanation};
 use ferrocl_frontend::{Options, Step};
 use opencl_sys::*;
-pub(crate) use variants::Variant;
+pub(crate) use variant::Variant;
+pub(crate) use trial::Trial;
 
 use crate::{Context, Device, Error, Ref, Result, error, lock, refuse, require};
 

@@ -1,96 +1,24 @@
 //! The machine code that a kernel has so far, and which of it a launch gets.
 //!
 //! A launch is looked up by what it lets the compiler assume, so a variant never runs where its assumptions
-//! are false. Launches with the very same arguments earn a hot variant once they have run for long enough
-//! that compiling it costs little in comparison.
+//! are false. Launches earn a hot variant once they have run for long enough that compiling it costs little
+//! in comparison: one for their very arguments, or, if some keep changing, one for the rest.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use ferrocl_codegen::Code;
-use ferrocl_ir::abi;
-use ferrocl_optimizer::{LaunchShape, Plan, Specialization};
-use memmap2::{Mmap, MmapMut};
+use ferrocl_optimizer::{LaunchShape, Specialization};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use super::Executable;
-use crate::threads::workspace::MAX_FRAME_BYTES;
-use crate::{Context, Result, error, lock, require};
+use super::{Executable, Trial, Variant};
+use crate::{Context, Result, lock};
 
 /// A kernel keeps this many variants, and counts the time of this many that it might earn.
 const MAX_VARIANTS: usize = 64;
-/// A hot variant is compiled once its launches have taken this many times as long as compiling did.
-const HOT_FACTOR: u32 = 5;
+/// More code is compiled once the launches that it would serve have taken this many times as long as compiling did.
+const HOT_FACTOR: u32 = 3;
 /// After this long, a hot variant is worth looking for on disk.
 const WARM: Duration = Duration::from_millis(1);
-/// A guess at the time that a unit of [`Plan::item_cost`] takes, until a launch has been measured.
-const PICOSECONDS_PER_COST: u64 = 100;
-
-/// A variant in the form that is cached.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Compiled {
-    pub code: Code,
-    pub plan: Plan,
-    pub compile_time: Duration,
-}
-
-/// Machine code that is ready to run, and how long it has been taking.
-pub struct Variant {
-    pub plan: Plan,
-    code: Mmap,
-    compile_time: Duration,
-    /// In the last launch; zero if that is not known.
-    picoseconds_per_item: AtomicU64,
-    total_nanoseconds: AtomicU64,
-}
-
-impl Variant {
-    pub(super) fn new(Compiled { code, plan, compile_time }: &Compiled) -> Result<Variant> {
-        require!(
-            code.stack_bytes() <= MAX_FRAME_BYTES,
-            CL_OUT_OF_RESOURCES,
-            "the kernel needs too much stack"
-        );
-        let image = code.image();
-        // Linux makes the instruction cache coherent when a page first becomes executable.
-        let mapped = MmapMut::map_anon(image.len()).and_then(|mut pages| {
-            pages.copy_from_slice(&image);
-            pages.make_exec()
-        });
-        Ok(Variant {
-            plan: plan.clone(),
-            code: mapped
-                .map_err(|cause| error!(CL_OUT_OF_RESOURCES, "cannot map executable memory: {cause}"))?,
-            compile_time: *compile_time,
-            picoseconds_per_item: plan
-                .item_cost
-                .map_or(0, |cost| u64::from(cost.max(1)) * PICOSECONDS_PER_COST)
-                .into(),
-            total_nanoseconds: 0.into(),
-        })
-    }
-
-    pub fn entry(&self) -> abi::Entry {
-        // SAFETY: the code starts with its entry point, which has this signature.
-        unsafe { std::mem::transmute::<*const u8, abi::Entry>(self.code.as_ptr()) }
-    }
-
-    /// How long one thread would take over this many work-items.
-    pub fn estimate(&self, items: u64) -> Option<Duration> {
-        let each = self.picoseconds_per_item.load(Relaxed);
-        (each > 0).then(|| Duration::from_nanos(each.saturating_mul(items) / 1000))
-    }
-
-    /// Notes the sum of the times that a launch's threads took.
-    pub fn record(&self, items: u64, time: Duration) {
-        let nanoseconds = time.as_nanos() as u64;
-        self.picoseconds_per_item.store((nanoseconds.saturating_mul(1000) / items).max(1), Relaxed);
-        self.total_nanoseconds.fetch_add(nanoseconds, Relaxed);
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Variants {
@@ -99,6 +27,8 @@ pub(super) struct Variants {
     clock: u64,
     /// How long the launches have taken that each hot variant would have served.
     heat: FxHashMap<Specialization, Duration>,
+    /// For each plain variant, what all its launches have had in common since it got warm.
+    steady: FxHashMap<Specialization, Specialization>,
 }
 
 impl Variants {
@@ -109,12 +39,12 @@ impl Variants {
         Some(variant.clone())
     }
 
-    fn insert(&mut self, specialization: Specialization, variant: Variant) -> Arc<Variant> {
+    fn insert(&mut self, specialization: Specialization, variant: Arc<Variant>) -> Arc<Variant> {
         if self.ready.len() == MAX_VARIANTS {
             let oldest = self.ready.values().map(|(_, used)| *used).min();
             self.ready.retain(|_, (_, used)| Some(*used) != oldest);
+            self.steady.retain(|plain, _| self.ready.contains_key(plain));
         }
-        let variant = Arc::new(variant);
         self.clock += 1;
         self.ready.insert(specialization, (variant.clone(), self.clock));
         variant
@@ -134,45 +64,84 @@ impl Variants {
     }
 }
 
+/// One launch's search for a variant.
+struct Search<'a> {
+    executable: &'a Executable,
+    context: &'a Context,
+    kernel: usize,
+    variants: &'a mut Variants,
+    threads: u32,
+}
+
 impl Executable {
     /// The variant for a launch of this many work-items, from memory, from the disk or from the compiler.
-    pub(crate) fn variant(
-        &self,
-        context: &Context,
-        kernel: usize,
-        shape: &LaunchShape,
-        items: u64,
-    ) -> Result<Arc<Variant>> {
+    pub(crate) fn variant(&self, context: &Context, kernel: usize, shape: &LaunchShape, items: u64) -> Result<Arc<Variant>> {
         let specialize = |hot| Specialization::new(self.profile(kernel), &LaunchShape { hot, ..*shape });
-        let mut variants = lock(&self.kernels[kernel].1);
+        let variants = &mut *lock(&self.kernels[kernel].1);
+        let mut search = Search { executable: self, context, kernel, variants, threads: shape.threads as u32 };
         let plain = specialize(context.settings.hot == Some(true));
-        let Some(variant) = variants.get(&plain) else {
-            let made = self
-                .load(context, kernel, &plain)
-                .map_or_else(|| self.compile(context, kernel, &plain), Ok)?;
-            return Ok(variants.insert(plain, made));
+        let Some(variant) = search.variants.get(&plain) else {
+            let made = search.make(&plain)?;
+            return Ok(search.variants.insert(plain, made.into()));
         };
-        if context.settings.hot.is_some()
-            || Duration::from_nanos(variant.total_nanoseconds.load(Relaxed)) < WARM
-        {
+        if context.settings.hot.is_some() || variant.total() < WARM {
             return Ok(variant);
         }
-        let hot = specialize(true);
-        if let Some(variant) = variants.get(&hot) {
-            return Ok(variant);
+        let exact = specialize(true);
+        if let Some(hot) = search.variants.get(&exact) {
+            return Ok(search.contest(exact, hot));
         }
-        let (before, after) = variants.warm(&hot, variant.estimate(items).unwrap_or_default());
+        let steady = search.variants.steady.entry(plain).and_modify(|steady| steady.keep_shared(&exact));
+        let steady = Some(steady.or_insert_with(|| exact.clone()).clone()).filter(|steady| *steady != exact);
+        let current = steady.as_ref().and_then(|steady| Some((steady.clone(), search.variants.get(steady)?)));
+        let current = current.map(|(steady, variant)| search.contest(steady, variant));
+        let basis = current.as_ref().unwrap_or(&variant);
+        let earned = search.earn(exact, basis, items);
+        let earned = earned.or_else(|| search.earn(steady.filter(|_| current.is_none())?, basis, items));
+        Ok(earned.or(current).unwrap_or(variant))
+    }
+}
+
+impl Search<'_> {
+    fn make(&self, specialization: &Specialization) -> Result<Variant> {
+        let Search { executable, context, kernel, .. } = *self;
+        executable.load(context, kernel, specialization).map_or_else(|| executable.compile(context, kernel, specialization), Ok)
+    }
+
+    /// Whether launches that took this long on all their threads together have paid for compiling again.
+    fn pays(&self, time: Duration, basis: &Variant) -> bool {
+        time / self.threads >= basis.compile_time * HOT_FACTOR
+    }
+
+    /// Counts a launch of `basis` towards a hot variant, and gives that if it is now earned.
+    fn earn(&mut self, hot: Specialization, basis: &Variant, items: u64) -> Option<Arc<Variant>> {
+        let (before, after) = self.variants.warm(&hot, basis.estimate(items).unwrap_or_default());
         // The first launch with these arguments earns nothing, since there may never be a second.
         let earned = if before.is_zero() {
             None
-        } else if after >= variant.compile_time * HOT_FACTOR {
-            variants.heat.remove(&hot);
+        } else if self.pays(after, basis) {
+            self.variants.heat.remove(&hot);
             // The plain variant is as right, so a hot one that is too large is no reason to fail.
-            self.load(context, kernel, &hot).or_else(|| self.compile(context, kernel, &hot).ok())
+            self.make(&hot).ok()
         } else {
             let has_doubled = after >= WARM && after.as_nanos().ilog2() > before.as_nanos().ilog2();
-            has_doubled.then(|| self.load(context, kernel, &hot)).flatten()
+            has_doubled.then(|| self.executable.load(self.context, self.kernel, &hot)).flatten()
         };
-        Ok(earned.map_or(variant, |earned| variants.insert(hot, earned)))
+        Some(self.variants.insert(hot, earned?.into()))
+    }
+
+    /// Starts a hot variant's trial when that is due, and gives the rival its place if it has won.
+    fn contest(&mut self, specialization: Specialization, holder: Arc<Variant>) -> Arc<Variant> {
+        if !holder.plan.has_rival || !self.pays(holder.total(), &holder) {
+            return holder;
+        }
+        let start = || Some(Arc::new(Trial::new(self.make(&specialization.rival()).ok()?)));
+        match holder.trial.get_or_init(start) {
+            Some(trial) if trial.rival_wins() == Some(true) => {
+                trial.rival.trial.get_or_init(|| None);
+                self.variants.insert(specialization, trial.rival.clone())
+            }
+            _ => holder,
+        }
     }
 }
