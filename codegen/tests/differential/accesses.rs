@@ -25,7 +25,7 @@ pub fn random_access(case: &mut Case, value: &mut dyn FnMut(&mut Case, Type) -> 
     let access = Access { count, offset: case.rng.i32(-200..200), ..Access::new(mem, Space::Global) };
     let ty = mem.ty().with_wide(form != Form::Scalar);
     let (lanes, size) = (case.width(ty), u64::from(access.bytes()));
-    let start = case.reserve((lanes + 1) * size as usize) + case.rng.i32(0..size as i32);
+    let start = case.reserve((3 * lanes + 1) * size as usize + 4 * lanes) + case.rng.i32(0..size as i32);
     let masked = ty.wide && case.rng.bool();
     let full = !masked || case.rng.u8(..4) == 0;
     let on: Vec<u64> = (0..lanes).map(|_| u64::from(full || case.rng.u8(..3) > 0)).collect();
@@ -33,13 +33,18 @@ pub fn random_access(case: &mut Case, value: &mut dyn FnMut(&mut Case, Type) -> 
 
     // The index is negative as often as not.
     let bias = case.rng.i32(-1000..1000);
-    let place = |&on: &u64| match on {
+    let (order, stride) =
+        (case.rng.u8(..6), case.pick(&[size, size, size, size + 1, size + 4, 2 * size, 3 * size]));
+    let place = |(lane, &on): (u64, &u64)| match on {
         _ if !scattered => bias as u64,
         0 => WILD.wrapping_add_signed((bias - start).into()),
-        _ => (case.rng.u64(..lanes as u64) * size).wrapping_add_signed(bias.into()),
+        _ => {
+            let slots = [lane, lane, lane, lanes as u64 - 1 - lane, lane / 2, case.rng.u64(..lanes as u64)];
+            (slots[usize::from(order)] * stride).wrapping_add_signed(bias.into())
+        }
     };
-    let places: Vec<u64> = on.iter().map(place).take(if scattered { lanes } else { 1 }).collect();
-    let index = match scattered && case.rng.u8(..3) == 0 {
+    let places: Vec<u64> = (0..).zip(&on).map(place).take(if scattered { lanes } else { 1 }).collect();
+    let index = match scattered && case.rng.bool() {
         true => case.lanes(Type::I32, &places),
         false => case.input_of(Type::I32.with_wide(scattered), &places),
     };
@@ -74,7 +79,7 @@ pub fn random_access(case: &mut Case, value: &mut dyn FnMut(&mut Case, Type) -> 
 
 #[test]
 fn loads_and_stores() {
-    for_each_case(40, |case| {
+    for_each_case(100, |case| {
         for _ in 0..20 {
             for value in random_access(case, &mut Case::operand) {
                 case.output(value);
@@ -97,6 +102,24 @@ fn lanes_that_are_off_do_not_fault_past_the_end() {
             let (loaded, value) = (case.memory(Op::Load(access), operands, &[ty])[0], case.input(ty));
             case.output(loaded);
             case.memory(Op::Store(access), MemoryOperands { values: &[value], ..operands }, &[]);
+        }
+    });
+}
+
+#[test]
+fn strided_loads_read_nothing_past_their_last_lane() {
+    for_each_case(8, |case| {
+        for (mem, count) in LAYOUTS.into_iter().flat_map(|mem| [(mem, 1), (mem, 3)]) {
+            let access = Access { count, ..Access::new(mem, Space::Global) };
+            let (lanes, stride) = (case.target.lanes() as u64, u64::from(mem.bytes()) * case.rng.u64(1..=4));
+            let index = case.lanes(Type::I32, &(0..lanes).map(|lane| lane * stride).collect::<Vec<_>>());
+            let load = Op::Load(
+                access.at((MEMORY_BYTES as u64 - (lanes - 1) * stride) as i32 - access.bytes() as i32),
+            );
+            let operands = MemoryOperands { base: case.base, index: Some(index), values: &[], mask: None };
+            for value in case.memory(load, operands, &vec![mem.ty().widen(); count.into()]) {
+                case.output(value);
+            }
         }
     });
 }

@@ -10,11 +10,11 @@ use smallvec::{SmallVec, smallvec};
 
 use super::memory::loads;
 use super::{Parts, Selector};
-use crate::x86::machine::Arg::{self, Early, Imm, Rm, Tied, Use};
+use crate::x86::machine::Arg::{self, Early, Imm, Tied, Use};
 use crate::x86::machine::Class::{General, Vector};
 use crate::x86::machine::{Address, Base, Op, Reg, Role};
 
-type Regs = SmallVec<[Reg; 4]>;
+pub type Regs = SmallVec<[Reg; 4]>;
 
 /// The addresses of all lanes: a scalar part, and a vector of `I32` or two of `I64` to add to it.
 struct Addresses {
@@ -126,6 +126,11 @@ impl Selector<'_> {
 
     pub(super) fn gather(&mut self, access: Access, operands: MemoryOperands<Value>) -> SmallVec<[Parts; 1]> {
         let (mut addresses, size) = (self.addresses(access, operands), access.mem.bytes() as usize);
+        if let Some(offsets) = addresses.known.as_ref().filter(|_| !access.masked && !access.volatile)
+            && let Some(results) = self.strided_load(access, addresses.common, offsets)
+        {
+            return results;
+        }
         let first = self.insts.len();
         let mut results: SmallVec<[Parts; 1]> = smallvec![Parts::new(); access.count.into()];
         if self.prefers_indexed(access, &addresses) {
@@ -195,23 +200,34 @@ impl Selector<'_> {
         self.concatenate(&groups)
     }
 
-    /// Sorts rows into one vector for each element, or `back`, within each group.
-    fn transpose(&mut self, rows: &[Reg], size: usize, back: bool) -> Regs {
+    /// Sorts rows into one vector for each element, or `back`. Within each group, the rows laid end to end hold
+    /// the elements of one lane after another.
+    pub(super) fn transpose(&mut self, rows: &[Reg], size: usize, back: bool) -> Regs {
         let mut pair =
             |[low, high]: [_; 2], x: Reg, y: Reg| [self.vector(low, x, y), self.vector(high, x, y)];
         let (words, pairs) = ([Vunpcklps, Vunpckhps], [Vunpcklpd, Vunpckhpd]);
         match (rows, size, back) {
-            (&[x, y], 8, _) => pair(pairs, x, y)[..].into(),
-            (&[x, y], _, true) => pair(words, x, y)[..].into(),
-            (&[x, y], _, false) => [0x88, 0xdd]
-                .iter()
-                .map(|&lanes| self.def(Vshufps, Vector, x.bytes, &[Use(x), Rm(y), Imm(lanes)]))
-                .collect(),
-            (&[x, y, z, w], ..) => {
+            (&[only], ..) => smallvec![only],
+            (&[x, y, z, w], 4, _) => {
                 let (first, second) = (pair(words, x, y), pair(words, z, w));
                 (0..2).flat_map(|half| pair(pairs, first[half], second[half])).collect()
             }
-            _ => rows.into(),
+            _ => {
+                let (count, words, lanes) = (rows.len(), size / 4, self.lanes());
+                let per_group = 4 / words;
+                let from = |result: usize, lane: usize| {
+                    let place = lane % 4 / words;
+                    let (source, place) = match (back, result * per_group + place, place * count + result) {
+                        (true, at, _) => (at % count, at / count),
+                        (false, _, at) => (at / per_group, at % per_group),
+                    };
+                    Some(source * lanes + lane / 4 * 4 + place * words + lane % words)
+                };
+                let result = |result| {
+                    self.shuffle(rows, &(0..lanes).map(|lane| from(result, lane)).collect::<Vec<_>>())
+                };
+                (0..count).map(result).collect()
+            }
         }
     }
 
@@ -222,6 +238,13 @@ impl Selector<'_> {
             for (at, parts) in (0..).zip(&values) {
                 self.indexed(&addresses, at * size as i32, size, operands.mask, Some(parts));
             }
+            return;
+        }
+        if addresses
+            .known
+            .as_ref()
+            .is_some_and(|offsets| self.strided_store(access, addresses.common, offsets, &values))
+        {
             return;
         }
         let lanes = self.lanes() / values[0].len();

@@ -15,6 +15,7 @@ mod mask;
 mod memory;
 mod scalar;
 mod shuffle;
+mod strided;
 
 use ferrocl_ir::{self as ir, Def, Loc, SecondaryMap, Type, Value};
 use iced_x86::Mnemonic::{self, *};

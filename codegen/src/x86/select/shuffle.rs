@@ -124,6 +124,12 @@ impl Selector<'_> {
                 self.update(Vpermt2ps, x, &[Use(order), Rm(y)])
             }
             [x, y] if let Some(result) = self.two_steps([x, y], &pattern) => result,
+            [_, _, _]
+                if let Some(collected) =
+                    collect_by_blend(&pattern).filter(|collected| *collected != pattern) =>
+            {
+                self.through(&used, &collected, &pattern)
+            }
             _ => {
                 // Each half of the sources goes to its final lanes, and a blend joins them.
                 let split = used.len().div_ceil(2) * lanes;
@@ -172,12 +178,14 @@ impl Selector<'_> {
         }
         self.by_groups(sources, pattern).or_else(|| {
             let collected = collect_by_blend(pattern).or_else(|| collect_by_pairs(pattern))?;
-            let both = self.shuffle(&sources, &collected);
-            Some(self.shuffle(
-                &[both],
-                &map(pattern, |_, from| collected.iter().position(|&lane| lane == Some(from))),
-            ))
+            Some(self.through(&sources, &collected, pattern))
         })
+    }
+
+    /// Collects the lanes that are needed in one vector, and then puts them in order.
+    fn through(&mut self, sources: &[Reg], collected: &[Option<usize>], pattern: &[Option<usize>]) -> Reg {
+        let all = self.shuffle(sources, collected);
+        self.shuffle(&[all], &map(pattern, |_, from| collected.iter().position(|&lane| lane == Some(from))))
     }
 
     /// Makes each group of the result where its lanes already are, and then moves the groups. Interleaving is
@@ -197,8 +205,10 @@ impl Selector<'_> {
 
 /// A blend that holds every lane that is needed.
 fn collect_by_blend(pattern: &[Option<usize>]) -> Option<Pattern> {
-    let mut collected: Pattern = smallvec![None; 8];
-    known(pattern).all(|(_, from)| *collected[from % 8].get_or_insert(from) == from).then_some(collected)
+    let mut collected: Pattern = smallvec![None; pattern.len()];
+    known(pattern)
+        .all(|(_, from)| *collected[from % pattern.len()].get_or_insert(from) == from)
+        .then_some(collected)
 }
 
 /// A `vshufps` that holds every lane that is needed: two places of each source's groups.

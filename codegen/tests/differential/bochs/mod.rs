@@ -1,6 +1,7 @@
 //! Runs AVX-512 code under the Bochs emulator, for CPUs that cannot run it themselves.
 //!
-//! It needs Debian's `bochs`, `bochs-term`, `bochsbios`, `vgabios` and `binutils`, and `FERROCL_TEST_BOCHS=1`.
+//! Set `FERROCL_TEST_BOCHS` to the emulator's program. It must be built with `--enable-evex --with-nogui`, and be
+//! newer than 2.7, which gets masked loads and some conversions wrong. `as` and `ld` assemble the guest.
 
 use std::fs;
 use std::process::{Command, Stdio};
@@ -18,11 +19,10 @@ const CYLINDER_BYTES: usize = 16 * 63 * SECTOR_BYTES;
 const CONFIGURATION: &str = "
 megs: 32
 cpu: model=corei7_skylake_x, reset_on_triple_fault=0, ips=1000000
-display_library: term
+display_library: nogui
 ata0-master: type=disk, path=disk.bin, mode=flat
 boot: disk
-speaker: enabled=0
-sound: driver=dummy
+
 panic: action=fatal
 log: log.txt
 ";
@@ -49,12 +49,11 @@ pub fn run(cases: &[(&Code, &[u8])]) -> Vec<Vec<u8>> {
         ("cases.bin", &disk[..]),
         ("guest.s", include_bytes!("guest.s")),
         ("bochsrc", CONFIGURATION.as_bytes()),
-        ("commands", b"continue\nquit\n"),
     ] {
         fs::write(folder.path().join(name), contents).unwrap();
     }
     let script = "as guest.s -o guest.o && ld -e 0 -Ttext 0x7c00 --oformat binary guest.o -o guest.bin \
-                      && cat guest.bin cases.bin > disk.bin && TERM=dumb bochs -q -f bochsrc -rc commands";
+                      && cat guest.bin cases.bin > disk.bin && \"$FERROCL_TEST_BOCHS\" -q -f bochsrc";
     let output =
         Command::new("sh").args(["-c", script]).current_dir(&folder).stdin(Stdio::null()).output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
