@@ -27,6 +27,10 @@ const WINDOW: f32 = 40.0;
 const MISPREDICTION: f32 = 16.0;
 const MISPREDICTED: f32 = 0.15;
 
+/// The cost of storing a vector and loading it again, and the instructions within which a use avoids that.
+const SPILL: f32 = 1.3;
+const SHORT_WAIT: usize = 5;
+
 /// The cost of going round a loop.
 const LOOP: f32 = 0.7;
 
@@ -157,8 +161,12 @@ impl Model<'_> {
                 self.depths[result.index()] = self.depth;
                 self.live += self.registers(result);
                 let excess = self.live + 2.0 - self.target.vector_registers() as f32;
+                // The values that wait longest for their use are the ones to be spilled.
+                let wait =
+                    self.last_uses[result.index()].map_or(0, |user| user.index().abs_diff(inst.index()));
+                let price = if wait > SHORT_WAIT { SPILL } else { 0.1 * SPILL };
                 work.issue.wide +=
-                    self.registers(result) * (excess / self.live.max(1.0)).clamp(0.0, 1.0) * 0.6;
+                    self.registers(result) * (2.0 * excess / self.live.max(1.0)).clamp(0.0, 1.0) * price;
             }
         }
         work
