@@ -10,7 +10,7 @@ const MAX_GROUP: usize = 128;
 /// From here on the driver optimises more thoroughly.
 const MANY_ITEMS: usize = 2048;
 
-pub fn choose(random: &mut Rng, has_groups: bool) -> Launch {
+pub fn choose(random: &mut Rng, has_groups: bool, is_short: bool) -> Launch {
     let dimensions = [1, 1, 1, 2, 2, 3][random.usize(..6)];
     let mut local = [1; 3];
     for axis in 0..dimensions {
@@ -18,7 +18,8 @@ pub fn choose(random: &mut Rng, has_groups: bool) -> Launch {
         let room = MAX_GROUP / local.iter().product::<usize>();
         local[axis] = sizes[random.usize(..sizes.len())].min(room);
     }
-    let wanted = if random.u8(..10) == 0 { MANY_ITEMS } else { random.usize(1..150) };
+    let wanted =
+        if random.u8(..10) == 0 { MANY_ITEMS } else { random.usize(1..if is_short { 400 } else { 150 }) };
     let mut global = local;
     while global.iter().product::<usize>() < wanted {
         let axis = random.usize(..dimensions);

@@ -2,6 +2,7 @@
 //! chance, so that indices need not all be masked: a statement that proves undefined is taken out.
 
 mod expr;
+mod idiom;
 mod launch;
 mod place;
 mod stmt;
@@ -71,6 +72,8 @@ struct Generator {
     scope: Scope,
     /// The scalar types that this program uses. Leaving some out makes the others denser.
     scalars: Vec<Scalar>,
+    /// A short kernel gets the optimisations that a long one has no budget for.
+    is_short: bool,
     has_vectors: bool,
     has_records: bool,
     has_gotos: bool,
@@ -94,7 +97,8 @@ struct Generator {
 impl Generator {
     fn new(mut random: Rng) -> Self {
         let has_groups = random.u8(..10) < 7;
-        let launch = launch::choose(&mut random, has_groups);
+        let is_short = random.u8(..3) > 0;
+        let launch = launch::choose(&mut random, has_groups, is_short);
         let fields = RECORDS[random.usize(..RECORDS.len())];
         let rare = Scalar::NUMBERS.into_iter().filter(|_| random.u8(..3) == 0);
         let scalars = rare.chain([UInt, UInt, Int]).collect();
@@ -106,6 +110,7 @@ impl Generator {
             has_records: random.u8(..4) == 0,
             has_gotos: random.u8(..4) == 0,
             has_groups,
+            is_short,
             limit: 0,
             small: 0,
             inputs: Vec::new(),
@@ -114,7 +119,7 @@ impl Generator {
             totals: Vec::new(),
             callees: Vec::new(),
             labels: 0,
-            budget: random.usize(4..36),
+            budget: random.usize(if is_short { 1..7 } else { 4..36 }),
             random,
         }
     }
@@ -262,7 +267,8 @@ impl Generator {
             self.scope.ids.push(variable);
             body.push(Stmt::assign(self.whole(variable), value.to(ty)));
         }
-        for stem in ["u"; 2].into_iter().chain(vec!["v"; self.random.usize(1..5)]) {
+        let (uniforms, values) = if self.is_short { (1, 1) } else { (2, self.random.usize(1..5)) };
+        for stem in [vec!["u"; uniforms], vec!["v"; values]].concat() {
             let ty = if stem == "u" {
                 self.scalar().into()
             } else if self.percent(20) {
@@ -270,11 +276,12 @@ impl Generator {
             } else {
                 self.number_type()
             };
-            let (variable, value) = (self.single(stem, ty), self.expr(ty, 1, stem == "u"));
+            let (variable, value) =
+                (self.single(stem, ty), self.expr(ty, usize::from(!self.is_short), stem == "u"));
             body.push(Stmt::assign(self.whole(variable), value));
             if stem == "u" { &mut self.scope.uniforms } else { &mut self.scope.values }.push(variable);
         }
-        for _ in 0..self.pick(&[0, 0, 1, 1, 2]) {
+        for _ in 0..self.pick(if self.is_short { &[0, 0, 0, 1] } else { &[0, 1, 1, 2] }) {
             let (ty, length) = (self.stored_type(), self.pick(&[2, 3, 4, 5, 8, 16, 33]));
             let array = self.declare("a", Space::Private, ty, Storage::Array(length));
             if length < 16 && self.percent(60) {

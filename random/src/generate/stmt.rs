@@ -25,7 +25,7 @@ impl Flow {
         Self { together, returns: together, ..Self::default() }
     }
 
-    fn inner(&self, uniform: bool) -> Self {
+    pub fn inner(&self, uniform: bool) -> Self {
         Self { together: self.together && uniform, depth: self.depth + 1, ..self.clone() }
     }
 }
@@ -45,6 +45,9 @@ impl Generator {
         let may_wait = flow.together && self.has_groups;
         let may_write = may_wait && !self.tiles.is_empty() && self.scope.writing.is_none();
         let uniform = self.percent(if may_wait { 60 } else { 35 });
+        if flow.depth < MAX_DEPTH && self.percent(if self.is_short { 30 } else { 5 }) {
+            return self.idiom(flow);
+        }
         let stmt = match self.random.u8(..40) {
             0..=6 if may_nest => {
                 let (condition, then) = (self.condition(1, uniform), self.block(flow.inner(uniform)));
@@ -85,14 +88,14 @@ impl Generator {
         vec![stmt]
     }
 
-    fn assignment(&mut self) -> Stmt {
+    pub fn assignment(&mut self) -> Stmt {
         let place = self.writable();
         let place = self.any_part(place);
         self.update(place)
     }
 
-    fn update(&mut self, place: Expr) -> Stmt {
-        let (ty, depth) = (place.ty, self.random.usize(..4));
+    pub fn update(&mut self, place: Expr) -> Stmt {
+        let (ty, depth) = (place.ty, self.random.usize(..if self.is_short { 2 } else { 4 }));
         let mut value = self.expr(ty, depth, false);
         // Mixing in the old value keeps earlier statements alive.
         if ty.scalar.is_number() && self.percent(60) {
@@ -156,7 +159,7 @@ impl Generator {
         Some(Stmt::when(condition, before.into_iter().chain([jump]).collect(), Vec::new()))
     }
 
-    fn counted(&self, counter: VariableId, [first, end, step]: [Expr; 3], body: Vec<Stmt>) -> Stmt {
+    pub fn counted(&self, counter: VariableId, [first, end, step]: [Expr; 3], body: Vec<Stmt>) -> Stmt {
         let i = self.whole(counter);
         let exprs =
             vec![i.clone(), first.to(i.ty.scalar), i.clone().with(Op::Less, end), i.with(Op::Add, step)];
