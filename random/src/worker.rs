@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::OwnedFd;
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -75,6 +76,14 @@ impl Worker {
     }
 }
 
+impl Drop for Running {
+    fn drop(&mut self) {
+        // The child ends when its input does.
+        let _ = self.channel.shutdown(Shutdown::Both);
+        let _ = self.child.wait();
+    }
+}
+
 impl Running {
     fn start() -> Result<Self> {
         let ((channel, theirs), output) = (UnixStream::pair()?, tempfile::tempfile()?);
@@ -90,7 +99,7 @@ impl Running {
 
 /// The child's side, which talks over its standard input.
 pub fn serve(library: &Path, options: &str) -> Result<()> {
-    let mut channel = UnixStream::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?);
+    let mut channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let (driver, mut contexts) = (Driver::open(library)?, HashMap::new());
     while let Ok((trial, settings)) = receive::<(Trial, String)>(&mut channel) {
         set_time_limit();

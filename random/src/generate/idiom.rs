@@ -7,7 +7,8 @@ use crate::types::Scalar::*;
 
 impl Generator {
     pub fn idiom(&mut self, flow: &Flow) -> Vec<Stmt> {
-        match self.random.u8(..8) {
+        match self.random.u8(..10) {
+            8 | 9 => vec![self.recurrence(flow)],
             0 => vec![self.stencil()],
             1 => self.neighbours(),
             2 | 3 => vec![self.row()],
@@ -146,6 +147,30 @@ impl Generator {
         }
         if self.percent(30) {
             body.push(self.assignment());
+        }
+        self.counted(counter, [Expr::constant(Int, 0), end, Expr::constant(Int, 1)], body)
+    }
+
+    /// A loop that hands values from one variable to another, so that old and new ones are live at once.
+    fn recurrence(&mut self, flow: &Flow) -> Stmt {
+        let (ty, counter, uniform) = (self.scalar(), self.single("i", Int), self.percent(80));
+        let variables: Vec<_> = (0..self.random.usize(2..4)).map(|_| self.single("v", ty)).collect();
+        self.scope.values.extend(&variables);
+        let (end, mut body) = (self.below(4, uniform).by(Op::Add, 2), Vec::new());
+        let may_wait = self.has_groups && flow.inner(uniform).together;
+        for _ in 0..self.random.usize(3..8) {
+            let [to, from] = [(); 2].map(|()| self.pick(&variables));
+            let (to, from) = (self.whole(to), self.whole(from));
+            body.push(match self.random.u8(..7) {
+                0 | 1 if may_wait => Stmt::new(Kind::Barrier, []),
+                2 | 3 => Stmt::assign(to, from),
+                4 => self.assignment(),
+                _ => {
+                    let mixed =
+                        self.summary(from).by(Op::Mul, 3).with(Op::Add, self.expr(UInt.into(), 0, false));
+                    Stmt::assign(to, mixed.to(ty))
+                }
+            });
         }
         self.counted(counter, [Expr::constant(Int, 0), end, Expr::constant(Int, 1)], body)
     }

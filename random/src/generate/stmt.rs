@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 4;
 #[derive(Clone, Default)]
 pub struct Flow {
     /// Whether the whole group gets here together, so that there may be a barrier.
-    together: bool,
+    pub together: bool,
     depth: usize,
     breaks: Option<bool>,
     continues: Option<bool>,
@@ -82,6 +82,13 @@ impl Generator {
                     self.address(&targets)
                 };
                 Stmt::assign(self.whole(pointer), value)
+            }
+            // A copy keeps an old value alive beside the new one.
+            36 => {
+                let old = self.variable().expect("every function has a variable");
+                let copy = self.single("v", old.ty);
+                self.scope.values.push(copy);
+                Stmt::assign(self.whole(copy), old)
             }
             _ => self.assignment(),
         };
@@ -198,7 +205,11 @@ impl Generator {
         let inner = flow.inner(together);
         let inner = Flow { breaks: Some(inner.together), continues: Some(inner.together), ..inner };
         self.scope.counters.push((counter, uniform));
-        let body = self.block(inner);
+        let mut body = self.block(inner.clone());
+        if inner.together && self.has_groups && self.percent(40) {
+            body.push(plain(Kind::Barrier));
+            body.extend(self.stmts(&inner));
+        }
         self.scope.counters.pop();
         let form = self.pick(&[Form::For, Form::For, Form::For, Form::Unrolled, Form::DoWhile]);
         Stmt { kind: Kind::Loop(form), ..self.counted(counter, bounds, body) }
