@@ -31,6 +31,9 @@ const MISPREDICTED: f32 = 0.15;
 const SPILL: f32 = 1.3;
 const SHORT_WAIT: usize = 5;
 
+/// Latencies are counted for vectors. Scalar code has no gathers or masks to wait for.
+const SCALAR_LATENCY: f32 = 0.5;
+
 /// The cost of going round a loop.
 const LOOP: f32 = 0.7;
 
@@ -96,10 +99,10 @@ impl Work {
 
     /// The time for one of many iterations, which overlap as far as the core can see.
     fn overlapped(self) -> Estimate {
-        let time = |issue: f32| issue.hypot(0.8 * self.path * issue / (issue + WINDOW / 2.5));
+        let time = |issue: f32, path: f32| issue.hypot(0.8 * path * issue / (issue + WINDOW / 2.5));
         Estimate {
-            wide: time(self.issue.wide) + self.inner.wide,
-            scalar: time(self.issue.scalar) + self.inner.scalar,
+            wide: time(self.issue.wide, self.path) + self.inner.wide,
+            scalar: time(self.issue.scalar, SCALAR_LATENCY * self.path) + self.inner.scalar,
         }
     }
 }
@@ -183,13 +186,18 @@ impl Model<'_> {
             let share = if std::mem::take(&mut self.is_remainder) { 0.06 } else { 1.0 };
             self.depth += 1;
             self.live = if is_divergent { vectors + results } else { 0.0 };
-            for param in construct.params.iter() {
-                let chain = self.form(param).is_wide.then_some(0.0);
+            for (param, &next) in construct.params.iter().zip(function.args(function.back_edge(label))) {
+                // A counter runs ahead of whatever waits for it.
+                let is_counter = function.ty(param).is_int()
+                    && matches!(function.def(next), Some((Op::Binary(Binary::Add), &[from, _])) if from == param);
+                let chain = (self.form(param).is_wide && !is_counter).then_some(0.0);
                 (self.ready[param.index()], self.depths[param.index()]) =
                     (Ready { path: 0.0, chain }, self.depth);
                 self.live += self.registers(param);
             }
-            let body = self.region(&construct.regions[0]);
+            let carried = (self.live + 4.0 - self.target.vector_registers() as f32).max(0.0);
+            let mut body = self.region(&construct.regions[0]);
+            body.issue.wide += SPILL * carried;
             let next = function
                 .args(function.back_edge(label))
                 .iter()
@@ -199,18 +207,19 @@ impl Model<'_> {
             // The more work-items run together, the longer most wait for the slowest.
             let (waiting, exit) =
                 if is_divergent { (1.8 + 0.15 * vectors.log2(), MISPREDICTION) } else { (1.0, 0.0) };
-            let time = |overlapped: f32| (overlapped + LOOP).hypot(chain) * TRIPS;
-            work.inner.wide += time(body.overlapped().wide + if is_divergent { 0.4 * results } else { 0.0 })
-                * waiting
-                * share
-                + exit;
+            let time = |overlapped: f32, chain: f32| (overlapped + LOOP).hypot(chain) * TRIPS;
+            work.inner.wide +=
+                time(body.overlapped().wide + if is_divergent { 0.4 * results } else { 0.0 }, chain)
+                    * waiting
+                    * share
+                    + exit;
             // Iterations can fill the lanes instead of work-items.
             let lanes = if Independent::new(function, label, self.spec).is_some() {
                 0.4 * self.forms.lanes as f32
             } else {
                 1.0
             };
-            work.inner.scalar += time(body.overlapped().scalar) / lanes + exit;
+            work.inner.scalar += time(body.overlapped().scalar, SCALAR_LATENCY * chain) / lanes + exit;
             return 0.0;
         }
         let is_if = function.op(inst) == Op::If(label);
