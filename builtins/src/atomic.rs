@@ -45,7 +45,7 @@ pub(crate) const ROWS: &[Row] = &[
 ];
 
 /// The old value, unless it is a store.
-fn apply<'a>(atomic: Atomic, target: Address<'a>, values: &[Val<'a>]) -> Vals<'a> {
+pub(crate) fn apply<'a>(atomic: Atomic, target: Address<'a>, values: &[Val<'a>]) -> Vals<'a> {
     let (cx, values) = (target.base.cx, values.iter().map(|value| value.raw).collect::<Vec<_>>());
     let old = cx.build(|b| b.atomic(atomic, target.access(0), target.base.raw, &values));
     old.map(|old| cx.val(target.element, old)).into_iter().collect()

@@ -5,7 +5,7 @@ use crate::image::{data_type, order};
 /// Work-items in a sub-group, counted by linear local id. The last sub-group may have fewer.
 pub const SUB_GROUP_SIZE: u32 = 16;
 
-/// The largest work-group that the collective functions have scratch memory for.
+/// The largest work-group.
 pub const MAX_WORK_GROUP_SIZE: u32 = 4096;
 
 /// The bits of a sampler: the `or` of one value from each group.
@@ -110,6 +110,11 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_depth_images",
     "cl_khr_extended_bit_ops",
     "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
 ];

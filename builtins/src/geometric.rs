@@ -57,14 +57,26 @@ fn normalize<'a>(p: &[Val<'a>]) -> Vals<'a> {
     let sum = square(p);
     let usual = scaled(p, normal_rsqrt(sum));
     let extreme = || {
-        let (p, _) = rescaled(p);
-        let has_infinity = square(&p).is_infinite();
-        let direction = |&x: &Val<'a>| x.unless(has_infinity, x.is_infinite().to(x.ty).copysign(x));
-        fast_normalize(&p.iter().map(direction).collect::<Vals>())
+        let has_infinity = square(&rescaled(p).0).is_infinite();
+        let direction = |&x: &Val<'a>| {
+            let large = x.is_infinite().select(x.constant(x.ty.min_normal().recip()), 0);
+            x.unless(has_infinity, large.copysign(x))
+        };
+        let p: Vals = p.iter().map(direction).collect();
+        let (moderate, inverse) = rescaled(&p);
+        let factor = inverse_length(&moderate);
+        // Scaling a large vector down first would lose its small components.
+        let large = scaled(&scaled(&p, factor), inverse.recip());
+        large.iter().zip(moderate).map(|(&large, x)| inverse.gt(1).select(large, x * factor)).collect()
     };
     sum.cx.branch(is_extreme(sum), Hint::Cold(0), extreme, || usual)
 }
 
+/// Finite for a vector of zeros, which so stays as it is.
+fn inverse_length<'a>(p: &[Val<'a>]) -> Val<'a> {
+    normal_rsqrt(square(p).at_least(p[0].ty.min_normal()))
+}
+
 fn fast_normalize<'a>(p: &[Val<'a>]) -> Vals<'a> {
-    scaled(p, normal_rsqrt(square(p).at_least(p[0].ty.min_normal())))
+    scaled(p, inverse_length(p))
 }

@@ -29,7 +29,8 @@ pub(crate) const FIXED: &[Scalar] = &[Int];
 
 const ROWS: &[&[Row]] = &[
     crate::atomic::ROWS,
-    crate::collective::ROWS,
+    crate::collective::SUB_GROUP_ROWS,
+    crate::collective::WORK_GROUP_ROWS,
     crate::common::ROWS,
     crate::convert::ROWS,
     crate::geometric::ROWS,

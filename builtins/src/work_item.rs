@@ -29,13 +29,11 @@ pub(crate) const ROWS: &[Row] = &[
     row("get_local_linear_id", FIXED, "ulong()", Whole(|call| call.cx.local_index().into())),
     count("get_work_dim", |call| call.cx.query(Query::WorkDim, 0).into()),
     count("get_sub_group_size", |call| call.cx.sub_group_size().into()),
-    count("get_max_sub_group_size", |call| {
-        call.cx.volume(Query::EnqueuedLocalSize).min(SUB_GROUP_SIZE).into()
-    }),
+    count("get_max_sub_group_size", |call| call.cx.max_sub_group_size().into()),
     count("get_num_sub_groups", |call| sub_groups(call.cx.volume(Query::LocalSize)).into()),
     count("get_enqueued_num_sub_groups", |call| sub_groups(call.cx.volume(Query::EnqueuedLocalSize)).into()),
     count("get_sub_group_id", |call| (call.cx.local_index() / SUB_GROUP_SIZE).into()),
-    count("get_sub_group_local_id", |call| (call.cx.local_index() & (SUB_GROUP_SIZE - 1)).into()),
+    count("get_sub_group_local_id", |call| call.cx.lane().into()),
     row("barrier", FIXED, "void(uint)", Action(|call| call.cx.barrier())),
     row("{work|sub}_group_barrier", FIXED, "void(uint{|, int})", Action(|call| call.cx.barrier())),
     row("{|read_|write_}mem_fence", FIXED, "void(uint)", Action(fence)),
@@ -82,6 +80,15 @@ impl<'a> Context<'a> {
     /// The local index of the sub-group's first work-item.
     pub fn sub_group_start(&'a self) -> Val<'a> {
         self.local_index() / SUB_GROUP_SIZE * SUB_GROUP_SIZE
+    }
+
+    /// The work-item's index in its sub-group.
+    pub fn lane(&'a self) -> Val<'a> {
+        self.local_index().to(UInt) & (SUB_GROUP_SIZE - 1)
+    }
+
+    pub fn max_sub_group_size(&'a self) -> Val<'a> {
+        self.volume(Query::EnqueuedLocalSize).to(UInt).min(SUB_GROUP_SIZE)
     }
 
     pub fn sub_group_size(&'a self) -> Val<'a> {

@@ -17,7 +17,7 @@ const COLLECTIVES: &[(&str, Meaning)] = &[
 ];
 
 /// Checks expressions over groups of a shape, whose work-items act together in runs of `together`.
-fn check(ty: &str, shape: [usize; 2], together: usize, cases: &[(String, Meaning)]) {
+fn check(ty: &str, shape: [usize; 2], together: usize, cases: &[(String, impl Fn(&[i32], usize) -> i32)]) {
     let size = shape[0] * shape[1];
     let inputs: Vec<i32> = (0..3 * size as i32).map(|i| i * i % 11 - 4).collect();
     let stores: String = cases.iter().map(|(expression, _)| format!("*out++ = {expression};\n")).collect();
@@ -58,7 +58,8 @@ fn sub_group_collectives() {
 
 #[test]
 fn sub_group_shuffles_and_ids() {
-    let cases: [(&str, Meaning); 5] = [
+    let cases: [(&str, Meaning); 6] = [
+        ("sub_group_clustered_rotate(x, -1, 4)", |all, own| all[own / 4 * 4 + (own + 3) % 4]),
         ("sub_group_shuffle(x, get_sub_group_size() - 1 - get_sub_group_local_id())", |all, own| {
             all[all.len() - 1 - own]
         }),
@@ -68,6 +69,30 @@ fn sub_group_shuffles_and_ids() {
         ("get_num_sub_groups() * 100 + get_max_sub_group_size()", |_, _| 316),
     ];
     check("char", [20, 2], 16, &cases.map(|(expression, meaning)| (expression.to_owned(), meaning)));
+}
+
+#[test]
+fn sub_group_functions_see_only_the_active_work_items() {
+    fn active(all: &[i32]) -> impl Iterator<Item = i32> {
+        all.iter().copied().filter(|&x| x > 0)
+    }
+    let cases: [(&str, Meaning); 9] = [
+        ("elect()", |all, own| (active(&all[..own]).count() == 0).into()),
+        ("broadcast_first(x)", |all, _| active(all).next().unwrap()),
+        ("non_uniform_all(x > 0)", |_, _| 1),
+        ("non_uniform_all_equal(x)", |all, own| active(all).all(|x| x == all[own]).into()),
+        ("ballot_exclusive_scan(sub_group_ballot(x > 1))", |all, own| {
+            active(&all[..own]).filter(|&x| x > 1).count() as i32
+        }),
+        ("ballot_find_msb(sub_group_ballot(1))", |all, _| all.iter().rposition(|&x| x > 0).unwrap() as i32),
+        ("non_uniform_reduce_mul(x)", |all, _| active(all).product()),
+        ("non_uniform_scan_inclusive_xor(x)", |all, own| active(&all[..=own]).fold(0, |sum, x| sum ^ x)),
+        ("clustered_reduce_add(x, 4)", |all, own| active(all.chunks(4).nth(own / 4).unwrap()).sum()),
+    ];
+    for (call, meaning) in cases {
+        let expected = move |all: &[i32], own: usize| if all[own] > 0 { meaning(all, own) } else { -1 };
+        check("int", [21, 2], 16, &[(format!("x > 0 ? sub_group_{call} : -1"), expected)]);
+    }
 }
 
 #[test]

@@ -38,6 +38,7 @@ fn geometric_functions_neither_overflow_nor_underflow() {
         ("normalize((float4)(y)).x", 0.5),
         ("normalize((float4)(0x1p-140f * y)).x", 0.5),
         ("normalize((float4)(-0x1p127f * y)).x", -0.5),
+        ("normalize((float2)(0x1p80f, 0x1.000002p-40f * y)).y * 0x1p120f", 1.0 + f32::EPSILON),
         ("normalize((float2)(-y / x, 5)).x", -1.0),
         ("normalize((float2)(y, z)).x", f32::NAN),
         ("normalize((float2)(-x)).x", -0.0),
