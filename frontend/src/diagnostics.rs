@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
+use rustc_hash::FxHashMap;
+
 use crate::sources::{Sources, Span};
 use crate::symbol::Symbols;
-use crate::{Options, limits};
+use crate::{Options, WarningLevel, limits};
 
 /// The most characters shown on each side of a caret.
 const CONTEXT: usize = 160;
@@ -24,13 +26,14 @@ pub struct Origins {
     pub sources: Sources,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Log {
     text: String,
     errors: u32,
     warnings: u32,
     no_warnings: bool,
     warnings_are_errors: bool,
+    levels: FxHashMap<String, WarningLevel>,
     /// The last error or warning was not shown, so neither are its notes.
     muted: bool,
     stopped: bool,
@@ -41,8 +44,13 @@ impl Log {
         Log {
             no_warnings: options.no_warnings,
             warnings_are_errors: options.warnings_are_errors,
+            levels: options.warning_levels.iter().cloned().collect(),
             ..Log::default()
         }
+    }
+
+    pub fn errors(&self) -> u32 {
+        self.errors
     }
 
     pub fn has_errors(&self) -> bool {
@@ -69,15 +77,25 @@ impl Log {
         Reported
     }
 
-    pub fn warning(&mut self, origins: &Origins, span: Span, message: impl Display) {
-        if self.no_warnings || self.stopped {
-            self.muted = true;
-        } else if self.warnings_are_errors {
-            self.error(origins, span, format_args!("{message} [-Werror]"));
-        } else {
-            self.warnings += 1;
-            self.muted = self.warnings > limits::WARNINGS;
-            self.write(origins, "warning", span, &message);
+    /// Sets what becomes of the warnings with this flag from now on.
+    pub fn treat(&mut self, flag: &str, level: WarningLevel) {
+        self.levels.insert(flag.into(), level);
+    }
+
+    /// `flag` is the warning's name in `-W` options, which is clang's where clang has one.
+    pub fn warning(&mut self, origins: &Origins, flag: &str, span: Span, message: impl Display) {
+        let usual = if self.warnings_are_errors { WarningLevel::Error } else { WarningLevel::Warning };
+        match self.levels.get(flag).or(self.levels.get("everything")).copied().unwrap_or(usual) {
+            _ if self.no_warnings || self.stopped => self.muted = true,
+            WarningLevel::Ignored => self.muted = true,
+            WarningLevel::Error => {
+                _ = self.error(origins, span, format_args!("{message} [-Werror,-W{flag}]"))
+            }
+            WarningLevel::Warning => {
+                self.warnings += 1;
+                self.muted = self.warnings > limits::WARNINGS;
+                self.write(origins, "warning", span, &format_args!("{message} [-W{flag}]"));
+            }
         }
     }
 
@@ -88,8 +106,14 @@ impl Log {
     /// A note about something that has no place in the source.
     pub fn remark(&mut self, message: impl Display) {
         if !self.muted {
-            self.text += &format!("note: {message}\n");
+            self.text += &format!("note: {}\n", printable(&message.to_string()));
         }
+    }
+
+    /// A remark that belongs to no error or warning.
+    pub fn advise(&mut self, message: impl Display) {
+        self.muted = self.no_warnings;
+        self.remark(message);
     }
 
     pub fn finish(mut self) -> String {

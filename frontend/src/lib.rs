@@ -20,7 +20,7 @@ mod tree;
 mod types;
 
 use diagnostics::Log;
-pub use options::{InvalidOptions, Options, Step, Version};
+pub use options::{InvalidOptions, Options, Step, Version, WarningLevel};
 use preprocess::Stage;
 use tree::Tree;
 
@@ -91,13 +91,27 @@ pub fn restore(unit: &Unit) -> Outcome<Object> {
 
 fn translate(source: &Source, options: &Options, stage: Stage) -> Outcome<Object> {
     let (mut log, mut tree) = (Log::new(options), Tree { options: options.clone(), ..Tree::default() });
-    let object = preprocess::preprocess(source, options, stage, &mut tree.origins, &mut log).ok().map(
-        |preprocessed| {
-            parse::parse(preprocessed.tokens, preprocessed.pragmas, &mut tree, &mut log);
-            Object { unit: Unit { options: options.text.clone(), text: preprocessed.text }, tree }
-        },
-    );
-    Outcome::new(object, log)
+    let Ok(mut preprocessed) = preprocess::preprocess(source, options, stage, &mut tree.origins, &mut log)
+    else {
+        return Outcome::new(None, log);
+    };
+    let mut second_log = log.clone();
+    parse::parse(&mut preprocessed.tokens, &preprocessed.pragmas, &mut tree, &mut log);
+    // The specification's default is 1.2, but PoCL's is 3.0, and programs written for it do not say so.
+    if log.errors() > second_log.errors() && !options.names_version {
+        let options = Options { version: Version::V3_0, ..tree.options };
+        tree = Tree { options, origins: tree.origins, ..Tree::default() };
+        second_log
+            .advise("the source is not valid OpenCL C 1.2, so it is read as 3.0; '-cl-std=CL3.0' says so");
+        parse::parse(&mut preprocessed.tokens, &preprocessed.pragmas, &mut tree, &mut second_log);
+        if second_log.errors() < log.errors() {
+            log = second_log;
+        }
+    }
+    Outcome::new(
+        Some(Object { unit: Unit { options: options.text.clone(), text: preprocessed.text }, tree }),
+        log,
+    )
 }
 
 /// Makes the IR of the objects' kernels and of everything that they reach.

@@ -46,6 +46,20 @@ const VERSIONS: [(&str, Version); 6] = [
     ("CL3.0", Version::V3_0),
 ];
 
+/// What becomes of a kind of warning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarningLevel {
+    Ignored,
+    Warning,
+    Error,
+}
+
+const WARNING_LEVELS: [(&str, WarningLevel); 3] = [
+    ("-Wno-error=", WarningLevel::Warning),
+    ("-Werror=", WarningLevel::Error),
+    ("-Wno-", WarningLevel::Ignored),
+];
+
 /// Parsed options. Each flag already includes the options that imply it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -53,6 +67,8 @@ pub struct Options {
     pub text: String,
     /// `-cl-std`.
     pub version: Version,
+    /// There was a `-cl-std`.
+    pub names_version: bool,
     /// `-D`, `-U` and `-include` in order, each as the directive that it stands for.
     pub directives: Vec<String>,
     /// `-I`.
@@ -63,6 +79,8 @@ pub struct Options {
     pub no_warnings: bool,
     /// `-Werror`.
     pub warnings_are_errors: bool,
+    /// `-Wno-NAME`, `-Werror=NAME` and `-Wno-error=NAME`, in order.
+    pub warning_levels: Vec<(String, WarningLevel)>,
     /// `-cl-opt-disable` or `-O0`.
     pub no_optimization: bool,
     /// `-cl-kernel-arg-info`.
@@ -139,11 +157,37 @@ const VALUED: &[Valued] = &[
     ("-I", |o, path| o.include_folders.push(path.into())),
 ];
 
+/// Splits at white space, with a shell's quotes and backslashes. Other drivers give apostrophes no meaning, so a
+/// lone one stays, and so do those of a character constant as in `-DSEPARATOR=','`.
+fn split(text: &str) -> Option<Vec<String>> {
+    let (mut words, mut word, mut in_quotes) = (Vec::new(), None::<String>, false);
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        let rest = characters.as_str();
+        match character {
+            _ if character.is_ascii_whitespace() && !in_quotes => words.extend(word.take()),
+            '"' => (in_quotes, word) = (!in_quotes, word.or(Some(String::new()))),
+            '\\' if rest.starts_with(['"', '\\']) || !in_quotes && rest.starts_with([' ', '\'']) => {
+                word.get_or_insert_default().extend(characters.next());
+            }
+            '\'' if !in_quotes && let Some((inside, after)) = rest.split_once('\'') => {
+                let is_constant = word.is_some() && inside.strip_prefix('\\').unwrap_or(inside).len() == 1;
+                let quote = if is_constant { "'" } else { "" };
+                word.get_or_insert_default().extend([quote, inside, quote]);
+                characters = after.chars();
+            }
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    words.extend(word);
+    (!in_quotes).then_some(words)
+}
+
 impl Options {
-    /// Parses an option string, whose words are split and quoted as a POSIX shell's are.
+    /// Parses an option string.
     pub fn parse(text: &str, step: Step) -> Result<Options, InvalidOptions> {
         let mut options = Options { text: text.to_owned(), ..Options::default() };
-        let mut words = shlex::split(&text.replace('\r', " ")).ok_or(InvalidOptions::Quotes)?.into_iter();
+        let mut words = split(text).ok_or(InvalidOptions::Quotes)?.into_iter();
         while let Some(word) = words.next() {
             if let Some((.., set)) =
                 FLAGS.iter().find(|(name, steps, _)| *name == word && steps.contains(&step))
@@ -159,6 +203,11 @@ impl Options {
             } else if let Some(name) = word.strip_prefix("-cl-std=") {
                 let known = VERSIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
                 options.version = known.ok_or_else(|| InvalidOptions::Version(name.to_owned()))?.1;
+                options.names_version = true;
+            } else if let Some((prefix, level)) =
+                WARNING_LEVELS.iter().find(|known| word.starts_with(known.0))
+            {
+                options.warning_levels.push((word[prefix.len()..].into(), *level));
             } else if !word.starts_with("-W") {
                 return Err(InvalidOptions::Unknown(word));
             }
@@ -171,5 +220,30 @@ impl Options {
         options.no_signed_zeros |= options.unsafe_math;
         options.uniform_work_groups |= step == Step::Compile && options.version < Version::V2_0;
         Ok(options)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_are_quoted_as_shells_and_other_drivers_do() {
+        for (text, words) in [
+            (" -DA=\"1 + 2\"\r\n-D 'B=\"b c\"' ", &["-DA=1 + 2", "-D", "B=\"b c\""][..]),
+            (r#"-DS=\"s\" -I/a\ b -IC:\x"#, &["-DS=\"s\"", "-I/a b", r"-IC:\x"]),
+            (r"-DC=',' -DN='\n' -DW='a b' -I/o'neil", &["-DC=','", r"-DN='\n'", "-DW=a b", "-I/o'neil"]),
+        ] {
+            assert_eq!(split(text).unwrap(), words);
+        }
+        assert_eq!(Options::parse("-D\"A", Step::Compile), Err(InvalidOptions::Quotes));
+    }
+
+    #[test]
+    fn each_step_takes_its_own_options() {
+        assert!(Options::parse("-cl-fast-relaxed-math", Step::Link).unwrap().finite_math);
+        assert_eq!(Options::parse("-DA", Step::Link), Err(InvalidOptions::Unknown("-DA".into())));
+        assert_eq!(Options::parse("-I", Step::Compile), Err(InvalidOptions::MissingValue("-I".into())));
+        assert_eq!(Options::parse("-cl-std=CL9", Step::Compile), Err(InvalidOptions::Version("CL9".into())));
     }
 }

@@ -8,6 +8,7 @@ use super::memory::{is_large, repeat};
 use super::{Lowerer, value_types};
 use crate::sources::Span;
 use crate::tree::{ExprId, FunctionId, List};
+use crate::types::Type;
 
 impl Lowerer<'_, '_> {
     /// The scalars of several values, end to end.
@@ -39,7 +40,7 @@ impl Lowerer<'_, '_> {
         smallvec![result]
     }
 
-    pub(super) fn builtin(&mut self, overload: &Overload, arguments: List, span: Span) -> Values {
+    pub(super) fn builtin(&mut self, overload: &Overload, arguments: List, ty: Type, span: Span) -> Values {
         let arguments = self.tree.list(arguments).iter();
         let operands: SmallVec<[Operand; 4]> = arguments
             .map(|&argument| Operand { values: self.value(argument), space: self.space(argument) })
@@ -47,6 +48,7 @@ impl Lowerer<'_, '_> {
         self.locate(span);
         match &mut self.linker {
             Some(linker) => linker.builtin(&mut self.b, overload, &operands),
+            None if self.refused.is_some() => self.undefined(ty),
             None => ferrocl_builtins::Library::default().emit(
                 &mut self.b,
                 &mut Default::default(),

@@ -5,12 +5,16 @@ use ferrocl_ir::{Binary, Builder, EntityRef, Op, Space, Value, Values};
 use super::Lowerer;
 use super::memory::parts;
 use crate::sources::Span;
+use crate::symbol::sym;
 use crate::tree::{Data, Expr, ExprId, ExprKind, Initialiser, Storage, Tree, VariableId};
 
 /// Whether an expression could be a constant if its operands were.
 pub fn may_be_constant(tree: &Tree, expr: Expr) -> bool {
     match expr.kind {
-        ExprKind::Builtin(overload, _) => overload.name.starts_with("as_"),
+        ExprKind::Builtin(overload, _) => {
+            let is_number = |ty: &ferrocl_builtins::Type| matches!(ty, ferrocl_builtins::Type::Number(..));
+            is_number(&overload.result) && overload.params.iter().all(is_number)
+        }
         ExprKind::Assign(..) | ExprKind::Update { .. } | ExprKind::Bytes(..) => false,
         ExprKind::Call(..) | ExprKind::Printf(_) | ExprKind::Statements(..) => false,
         _ => !super::is_large(tree, expr.ty),
@@ -79,14 +83,15 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    /// In a constant, the value of an automatic `const` variable. clang allows one as an array's length.
+    /// In a constant, the value of an automatic `const` variable or literal. clang allows one as an array's length.
     pub(super) fn constant_variable(&mut self, id: VariableId) -> Option<Values> {
         let variable = &self.tree.variables[id];
         let (None, Storage::Automatic(Some(initialiser))) = (&self.linker, &variable.storage) else {
             return None;
         };
         let (&[(_, value)], ty) = (&initialiser.values[..], variable.ty) else { return None };
-        if !ty.is_const || ty.is_volatile || ty.is_aggregate() {
+        let is_fixed = ty.is_const || variable.name == sym::EMPTY;
+        if !is_fixed || ty.is_volatile || ty.is_aggregate() {
             return None;
         }
         if !self.known.contains_key(&id) {

@@ -163,7 +163,7 @@ impl Lowerer<'_, '_> {
                 self.discard(first);
                 self.value(value)
             }
-            ExprKind::Builtin(overload, arguments) => self.builtin(overload, arguments, span),
+            ExprKind::Builtin(overload, arguments) => self.builtin(overload, arguments, ty, span),
             ExprKind::Printf(arguments) => self.printf(arguments, span),
             ExprKind::Bytes(target, source, count) => self.bytes([target, source, count], span),
             ExprKind::Statements(block, value) => {
@@ -184,7 +184,11 @@ impl Lowerer<'_, '_> {
                     .map(|index| *values.get(usize::from(lanes.get(index))).unwrap_or(&values[0]))
                     .collect()
             }
-            ExprKind::Variable(id) if let Some(values) = self.constant_variable(id) => values,
+            ExprKind::Variable(id) | ExprKind::Literal(id)
+                if let Some(values) = self.constant_variable(id) =>
+            {
+                values
+            }
             _ => {
                 let place = self.place(place);
                 self.locate(span);

@@ -240,7 +240,8 @@ impl Lowerer<'_, '_> {
         let (variable, span) = (&self.tree.variables[id], self.tree.exprs[expr].span);
         let space = variable.ty.space.unwrap_or(Space::Private);
         if let Storage::Static(linkage, _) = variable.storage {
-            let is_fixed = variable.ty.is_read_only() && linkage != Linkage::Weak;
+            let is_fresh_literal = variable.name == sym::EMPTY && self.linker.is_none();
+            let is_fixed = variable.ty.is_read_only() && linkage != Linkage::Weak || is_fresh_literal;
             return Place {
                 constant: is_fixed.then_some(id),
                 ..Place::new(self.static_address(id, span), space)

@@ -117,7 +117,11 @@ impl Parser<'_> {
             (Some((_, read)), _) => self.parenthesised(|parser| read(parser, token, all))?,
             _ => {
                 if !is_attribute(name) {
-                    self.warning(token.span, format!("unknown attribute '{name}' ignored"));
+                    self.warning(
+                        "unknown-attributes",
+                        token.span,
+                        format!("unknown attribute '{name}' ignored"),
+                    );
                 }
                 if self.is(sym::LPAREN) {
                     self.skip_parentheses();

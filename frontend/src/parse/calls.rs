@@ -57,7 +57,9 @@ impl Parser<'_> {
         let text = self.spelling(name.symbol).to_owned();
         let fits_library = in_library && self.fits_library(&text, arguments, !viable.is_empty());
         match best[..] {
-            [(id, ranks)] if !fits_library || ranks.iter().all(|&rank| rank == 0) => {
+            [(id, ranks)]
+                if !fits_library || ranks.iter().all(|&rank| rank == 0) && !self.only_declares(*id) =>
+            {
                 self.function_call(*id, arguments, name.span)
             }
             _ if fits_library => self.library_call(&text, arguments, name.span),
@@ -73,6 +75,11 @@ impl Parser<'_> {
                 Err(reported)
             }
         }
+    }
+
+    /// Whether a function may be no more than the prototype of one of the library's.
+    fn only_declares(&self, id: FunctionId) -> bool {
+        self.tree.functions[id].is_overloadable && self.tree.functions[id].body.is_none()
     }
 
     fn fits_library(&mut self, name: &str, arguments: &[ExprId], exactly: bool) -> bool {
@@ -92,7 +99,7 @@ impl Parser<'_> {
             Some(match (self.fit(argument, to), to.kind, from.kind) {
                 (Fit::Exact, ..) => 0,
                 (Fit::Refused(_), ..) => return None,
-                (Fit::Doubtful(_), ..) => 4,
+                (Fit::Doubtful(..), ..) => 4,
                 (_, Kind::Number(_, 2..), _) => 3,
                 (_, Kind::Number(Scalar::Int, 1), Kind::Number(from, 1)) if from < Scalar::Int => 1,
                 (_, Kind::Number(Scalar::Double, 1), Kind::Number(Scalar::Float, 1)) => 1,
@@ -169,18 +176,27 @@ impl Parser<'_> {
             Err([]) => {
                 return Err(self.error(
                     span,
-                    format_args!("implicit declaration of function '{name}' is invalid in OpenCL"),
+                    format!(
+                        "implicit declaration of function '{name}' is invalid in OpenCL{}",
+                        self.suggestion(name)
+                    ),
                 ));
             }
             Err(candidates) => return Err(self.no_library_match(name, &arguments, candidates, span)),
         };
         let overload = resolved.overload;
         match resolved.doubt {
-            Some(Doubt::Ambiguous) => {
-                self.warning(span, format_args!("call to '{name}' is ambiguous; using '{overload}'"))
-            }
+            Some(Doubt::Ambiguous) => self.warning(
+                "ambiguous-builtin",
+                span,
+                format_args!("call to '{name}' is ambiguous; using '{overload}'"),
+            ),
             Some(Doubt::PointerMismatch) if !arguments.iter().any(|&argument| self.is_null(argument)) => {
-                self.warning(span, format_args!("incompatible pointer types in call to '{overload}'"));
+                self.warning(
+                    "incompatible-pointer-types",
+                    span,
+                    format_args!("incompatible pointer types in call to '{overload}'"),
+                );
             }
             _ => {}
         }

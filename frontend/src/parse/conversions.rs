@@ -24,8 +24,8 @@ pub enum Purpose {
 pub enum Fit {
     Exact,
     Converts,
-    /// Allowed with this warning.
-    Doubtful(&'static str),
+    /// Allowed with a warning: its reason and its flag.
+    Doubtful(&'static str, &'static str),
     /// Not allowed, for this reason.
     Refused(&'static str),
 }
@@ -140,10 +140,10 @@ impl Parser<'_> {
             (Kind::Sampler, _) if from.is_integer() => Fit::Converts,
             (Kind::Pointer(_) | Kind::Event, _) if from.is_integer() && self.is_null(value) => Fit::Converts,
             (Kind::Pointer(_), _) if from.is_integer() => {
-                Fit::Doubtful("incompatible integer to pointer conversion")
+                Fit::Doubtful("incompatible integer to pointer conversion", "int-conversion")
             }
             (_, Kind::Pointer(_)) if to.is_integer() => {
-                Fit::Doubtful("incompatible pointer to integer conversion")
+                Fit::Doubtful("incompatible pointer to integer conversion", "int-conversion")
             }
             _ => Fit::Refused("incompatible types"),
         }
@@ -158,9 +158,9 @@ impl Parser<'_> {
         } else if !encloses(to, from) {
             Fit::Refused("changes address space of pointer")
         } else if !to.is_void() && !from.is_void() && !types.same(to, from) {
-            Fit::Doubtful("incompatible pointer types")
+            Fit::Doubtful("incompatible pointer types", "incompatible-pointer-types")
         } else if from.is_const && !to.is_read_only() || from.is_volatile && !to.is_volatile {
-            Fit::Doubtful("discards qualifiers")
+            Fit::Doubtful("discards qualifiers", "incompatible-pointer-types-discards-qualifiers")
         } else {
             Fit::Converts
         }
@@ -176,7 +176,7 @@ impl Parser<'_> {
             _ => to,
         };
         let fit = self.fit(value, target);
-        if let Fit::Doubtful(reason) | Fit::Refused(reason) = fit {
+        if let Fit::Doubtful(reason, _) | Fit::Refused(reason) = fit {
             let Expr { ty, span, .. } = self.expr(value);
             let (to, from) = (self.quoted(to.unqualified()), self.quoted(ty));
             let action = match purpose {
@@ -190,10 +190,8 @@ impl Parser<'_> {
             } else {
                 format!("{action} {reason}")
             };
-            if matches!(fit, Fit::Refused(_)) {
-                return Err(self.error(span, message));
-            }
-            self.warning(span, message);
+            let Fit::Doubtful(_, flag) = fit else { return Err(self.error(span, message)) };
+            self.warning(flag, span, message);
         }
         Ok(self.convert(value, target))
     }

@@ -168,6 +168,7 @@ impl Parser<'_> {
             (None | Some(Space::Global), true) if has_globals => return Space::Global,
             (None, true) if ty.is_const => {
                 self.warning(
+                    "missing-address-space",
                     name.span,
                     "program scope or static variable should reside in constant address space",
                 );

@@ -329,7 +329,7 @@ impl Parser<'_> {
                 let name = self.spelling(self.tree.functions[id].name);
                 return Ok(self.string(name.into(), token.span));
             }
-            _ => format!("use of undeclared identifier '{text}'"),
+            _ => format!("use of undeclared identifier '{text}'{}", self.suggestion(text)),
         };
         Err(self.error(token.span, message))
     }

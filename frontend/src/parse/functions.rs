@@ -123,7 +123,11 @@ impl Parser<'_> {
         let function = &mut self.tree.functions[id];
         (function.body, function.end, function.labels) = (Some(body), end, labels);
         if !result.is_void() && !self.log.has_errors() && self.surely_completes(body) {
-            self.warning(end, "non-void function does not return a value in all control paths");
+            self.warning(
+                "return-type",
+                end,
+                "non-void function does not return a value in all control paths",
+            );
         }
         Ok(())
     }

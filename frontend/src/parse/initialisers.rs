@@ -64,7 +64,7 @@ impl Parser<'_> {
         let (span, mut bytes) = (self.span(), self.string_bytes()?);
         let (element, length) = self.tree.types.elements(ty).unwrap_or((ty, None));
         if length.is_some_and(|length| bytes.len() as u64 > length) {
-            self.warning(span, "initializer-string for char array is too long");
+            self.warning("excess-initializers", span, "initializer-string for char array is too long");
         }
         bytes.push(0);
         for (at, &byte) in (0..length.unwrap_or(u64::MAX)).zip(&bytes) {
@@ -154,7 +154,7 @@ impl Parser<'_> {
                 self.advance(&mut path);
             } else {
                 if !std::mem::replace(&mut has_excess, true) {
-                    self.warning(self.span(), "excess elements in initializer");
+                    self.warning("excess-initializers", self.span(), "excess elements in initializer");
                 }
                 self.discard_item()?;
             }

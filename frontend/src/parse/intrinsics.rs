@@ -68,6 +68,9 @@ fn alias(name: &str) -> Option<Alias<'_>> {
     let known = |function: &&str| ferrocl_builtins::exists(function);
     counting.or(rotation).or_else(|| match name {
         "abs" => Some(Alias { gives_int: true, ..plain("abs", Some(Scalar::Int)) }),
+        "elementwise_max" | "elementwise_min" => Some(plain(name.strip_prefix("elementwise_")?, None)),
+        "bitreverse32" => Some(plain("bit_reverse", Some(Scalar::UInt))),
+        "bitreverse64" => Some(plain("bit_reverse", Some(Scalar::ULong))),
         "isnan" | "isinf" | "isfinite" | "isnormal" | "signbit" => Some(plain(name, None)),
         _ if known(&name) => Some(plain(name, Some(Scalar::Double))),
         _ => Some(plain(name.strip_suffix('f').filter(known)?, Some(Scalar::Float))),

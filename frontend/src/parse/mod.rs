@@ -38,7 +38,7 @@ pub use intrinsics::is_intrinsic;
 struct Parser<'a> {
     tree: &'a mut Tree,
     log: &'a mut Log,
-    tokens: Vec<Token>,
+    tokens: &'a [Token],
     at: usize,
     nesting: u32,
     names: scope::Scoped<scope::Meaning>,
@@ -47,12 +47,12 @@ struct Parser<'a> {
     linked_variables: FxHashMap<Symbol, VariableId>,
     functions: FxHashMap<Symbol, Vec<FunctionId>>,
     strings: FxHashMap<Vec<u8>, VariableId>,
-    pragmas: pragmas::Pragmas,
+    pragmas: pragmas::Pragmas<'a>,
     body: statements::Body,
 }
 
 /// Fills `tree`, which is only fit for lowering if no error is in the log afterwards.
-pub fn parse(mut tokens: Vec<Token>, pragmas: Vec<Pragma>, tree: &mut Tree, log: &mut Log) {
+pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], tree: &mut Tree, log: &mut Log) {
     let has_generic = tree.options.version >= Version::V2_0;
     tokens.iter_mut().for_each(|token| token.symbol = token.symbol.canonical(has_generic));
     tree.exprs.reserve(tokens.len());
@@ -252,8 +252,8 @@ impl Parser<'_> {
     }
 
     #[cold]
-    fn warning(&mut self, span: Span, message: impl Display) {
-        self.log.warning(&self.tree.origins, span, message);
+    fn warning(&mut self, flag: &str, span: Span, message: impl Display) {
+        self.log.warning(&self.tree.origins, flag, span, message);
     }
 
     fn note(&mut self, span: Span, message: impl Display) {

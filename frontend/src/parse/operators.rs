@@ -71,6 +71,7 @@ impl Parser<'_> {
         if scalar.scalar() > vector.scalar() {
             let (scalar, vector) = (self.quoted(scalar), self.quoted(vector));
             self.warning(
+                "vector-conversion",
                 span,
                 format_args!("scalar operand type {scalar} has greater rank than the elements of {vector}"),
             );
@@ -183,11 +184,12 @@ impl Parser<'_> {
         }
         if !self.is_null(left) && !self.is_null(right) {
             if !a.is_pointer() || !b.is_pointer() {
-                self.warning(span, "comparison between pointer and integer");
+                self.warning("pointer-integer-compare", span, "comparison between pointer and integer");
             } else if let [x, y] = self.pointees(left, right, span)?
                 && !(x.is_void() || y.is_void() || self.tree.types.same(x, y))
             {
                 self.warning(
+                    "compare-distinct-pointer-types",
                     span,
                     format!(
                         "comparison of distinct pointer types ({} and {})",
@@ -341,6 +343,7 @@ impl Parser<'_> {
         let is_same = self.tree.types.same(a, b);
         if !is_same && !a.is_void() && !b.is_void() {
             self.warning(
+                "pointer-type-mismatch",
                 span,
                 format!(
                     "pointer type mismatch ({} and {})",

@@ -8,9 +8,9 @@ use crate::preprocess::Pragma;
 use crate::symbol::sym;
 use crate::token::TokenKind;
 
-pub struct Pragmas {
-    /// Those still to come, last first.
-    ahead: Vec<Pragma>,
+pub struct Pragmas<'a> {
+    /// Those still to come.
+    ahead: &'a [Pragma],
     /// `FP_CONTRACT`, which lasts to the end of its block.
     pub contract: bool,
     /// The most that a member is aligned to.
@@ -18,9 +18,8 @@ pub struct Pragmas {
     pushed_packings: Vec<Option<u64>>,
 }
 
-impl Pragmas {
-    pub fn new(mut ahead: Vec<Pragma>) -> Pragmas {
-        ahead.reverse();
+impl Pragmas<'_> {
+    pub fn new(ahead: &[Pragma]) -> Pragmas<'_> {
         Pragmas { ahead, contract: true, packing: None, pushed_packings: Vec::new() }
     }
 }
@@ -31,8 +30,9 @@ impl Parser<'_> {
         let (mut hint, here) = (Hint::None, self.at);
         // While a pragma is read, `at` is past every other, so a statement inside it must find none.
         let mut ahead = std::mem::take(&mut self.pragmas.ahead);
-        while let Some(pragma) = ahead.pop_if(|pragma| pragma.before <= here) {
-            if let Ok(Some(unroll)) = self.pragma(&pragma)
+        while let Some(pragma) = ahead.first().filter(|pragma| pragma.before <= here) {
+            ahead = &ahead[1..];
+            if let Ok(Some(unroll)) = self.pragma(pragma)
                 && pragma.before == here
             {
                 hint = unroll;

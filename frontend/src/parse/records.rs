@@ -25,7 +25,13 @@ impl Parser<'_> {
     pub(super) fn tagged_type(&mut self, keyword: Token) -> Result<Type> {
         let mut attributes = Attributes::default();
         self.attributes(&mut attributes)?;
-        let name = if self.is(sym::LBRACE) { Token::end(keyword.span) } else { self.identifier()? };
+        let is_unnamed = self.is(sym::LBRACE) || self.is(sym::COLON);
+        let name = if is_unnamed { Token::end(keyword.span) } else { self.identifier()? };
+        let has_base = keyword.is(sym::ENUM) && self.is(sym::COLON) && self.starts_type(self.second());
+        let base = (has_base && self.eat(sym::COLON)).then(|| self.type_name()).transpose()?;
+        if let Some(base) = base.filter(|base| !base.is_integer()) {
+            return Err(self.type_error(keyword.span, "an enumeration cannot be based on", base));
+        }
         let declares = self.is(sym::LBRACE) || self.is(sym::SEMICOLON);
         let known = if declares { self.tags.get_here(name.symbol) } else { self.tags.get(name.symbol) };
         if let Some(old) = known {
@@ -38,7 +44,7 @@ impl Parser<'_> {
         }
         let ty = match known {
             _ if keyword.is(sym::ENUM) && self.is(sym::LBRACE) => {
-                self.enumeration(name, attributes.clone())?
+                self.enumeration(name, base.map(Type::scalar), attributes.clone())?
             }
             Some(old) => old.value.ty,
             None if keyword.is(sym::ENUM) => Type::scalar_of(Scalar::UInt),
@@ -101,7 +107,7 @@ impl Parser<'_> {
             }
             fields.push(Field { name, ty: Type { space: None, ..ty }, attributes: declarator.attributes });
             if !self.eat(sym::COMMA) {
-                return self.semicolon("the member");
+                return if self.is(sym::RBRACE) { Ok(()) } else { self.semicolon("the member") };
             }
         }
     }
@@ -143,7 +149,7 @@ impl Parser<'_> {
     }
 
     /// As in clang, the type is the first of `uint`, `int`, `ulong` and `long` that holds every value.
-    fn enumeration(&mut self, tag: Token, mut attributes: Attributes) -> Result<Type> {
+    fn enumeration(&mut self, tag: Token, base: Option<Scalar>, mut attributes: Attributes) -> Result<Type> {
         self.expect(sym::LBRACE)?;
         let (mut value, mut least, mut most) = (0, 0, 0);
         loop {
@@ -152,7 +158,7 @@ impl Parser<'_> {
             if self.eat(sym::ASSIGN) {
                 value = self.integer_constant()?;
             }
-            let scalar = holding(value, value, &[Scalar::Int, Scalar::UInt, Scalar::Long]);
+            let scalar = base.unwrap_or(holding(value, value, &[Scalar::Int, Scalar::UInt, Scalar::Long]));
             self.declare(name, Meaning::Enumerator(value as i64, scalar))?;
             (least, most, value) = (least.min(value), most.max(value), value + 1);
             if !self.eat(sym::COMMA) || self.is(sym::RBRACE) {
@@ -163,7 +169,8 @@ impl Parser<'_> {
         self.attributes(&mut attributes)?;
         use Scalar::*;
         let choices = [UChar, Char, UShort, Short, UInt, Int, ULong, Long];
-        let ty = Type::scalar_of(holding(least, most, &choices[if attributes.packed { 0 } else { 4 }..]));
+        let smallest = holding(least, most, &choices[if attributes.packed { 0 } else { 4 }..]);
+        let ty = Type::scalar_of(base.unwrap_or(smallest));
         let name = format!("enum {}", self.spelling(tag.symbol));
         Ok(if tag.is_end() { ty } else { Type { alias: self.tree.origins.symbols.intern(&name), ..ty } })
     }

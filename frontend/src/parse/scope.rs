@@ -86,6 +86,9 @@ impl<T: Copy> Scoped<T> {
     }
 }
 
+/// Comparing spellings takes time in the square of their length.
+const LONGEST_SUGGESTED: usize = 64;
+
 const TYPEDEFS: [(&str, Kind); 19] = {
     use Scalar::*;
     [
@@ -147,6 +150,22 @@ impl Parser<'_> {
         };
         *self.names.slot(name) = Some(Binding { value, span: Span::default(), depth: 0 });
         value
+    }
+
+    /// The end of a message about an unknown name: the name in scope, or the library's, that is spelled most like it.
+    pub(super) fn suggestion(&self, name: &str) -> String {
+        let bound = self.names.bindings.iter().zip(0..).filter(|(binding, _)| {
+            binding.is_some_and(|binding| !matches!(binding.value, Meaning::Undeclared))
+        });
+        let known = bound
+            .map(|(_, index)| self.spelling(Symbol(index)))
+            .chain(ferrocl_builtins::names().map(|name| -> &str { name }));
+        let most = (name.len() + 1) / 4;
+        let near =
+            known.filter(|known| name.len() < LONGEST_SUGGESTED && known.len().abs_diff(name.len()) <= most);
+        let best = near.map(|known| (strsim::osa_distance(name, known), known)).min();
+        best.filter(|best| (1..=most).contains(&best.0))
+            .map_or(String::new(), |best| format!("; did you mean '{}'?", best.1))
     }
 
     pub(super) fn typedef(&mut self, token: Token) -> Option<Type> {

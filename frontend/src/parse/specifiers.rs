@@ -140,7 +140,7 @@ impl Parser<'_> {
             if self.at == start {
                 return Err(self.error_here("expected a type"));
             }
-            self.warning(self.span(), "type specifier missing, defaults to 'int'");
+            self.warning("implicit-int", self.span(), "type specifier missing, defaults to 'int'");
         }
         let mut ty = words
             .combine()

@@ -13,7 +13,7 @@ use super::conversions::{Purpose, wrap};
 use crate::diagnostics::{Reported, Result};
 use crate::sources::Span;
 use crate::symbol::{Symbol, sym};
-use crate::token::Token;
+use crate::token::{Token, TokenKind};
 use crate::tree::{
     Case, Clause, ExprId, ExprKind, FunctionId, LabelId, Loop, Stmt, StmtId, StmtKind, Switch, VariableId,
 };
@@ -288,7 +288,7 @@ impl Parser<'_> {
             sym::SWITCH => self.switch()?,
             sym::GOTO | sym::BREAK | sym::CONTINUE => self.jump()?,
             sym::RETURN => self.return_statement()?,
-            sym::ASM => return Err(self.error_here("inline assembly is not supported")),
+            sym::ASM => self.assembly()?,
             _ => {
                 let expr = self.expression().map(|expr| self.value(expr))?;
                 self.semicolon("expression")?;
@@ -321,6 +321,7 @@ impl Parser<'_> {
         let expr = self.expression()?;
         if is_bare && matches!(self.expr(expr).kind, ExprKind::Assign(..)) {
             self.warning(
+                "parentheses",
                 self.expr(expr).span,
                 "using the result of an assignment as a condition without parentheses",
             );
@@ -391,6 +392,25 @@ impl Parser<'_> {
             joins
         });
         Ok(StmtKind::Switch(Box::new(Switch { value, body, cases, default: default.unwrap_or(exit), exit })))
+    }
+
+    /// Empty assembly only hides values from other compilers' optimisers, so it does nothing.
+    fn assembly(&mut self) -> Result<StmtKind> {
+        let keyword = self.next();
+        self.eat(sym::VOLATILE);
+        let start = self.at;
+        self.skip_parentheses();
+        let strings = self.tokens[start..self.at].iter().filter(|token| token.kind == TokenKind::String);
+        let strings: Vec<&str> = strings.map(|token| self.spelling(token.symbol)).collect();
+        let has_output = strings.iter().any(|text| text.starts_with("\"="));
+        if strings.first() != Some(&"\"\"")
+            || self.tokens[start + 1..self.at].get(1).is_none_or(|next| next.kind == TokenKind::String)
+            || has_output
+        {
+            return Err(self.error(keyword.span, "inline assembly is not supported"));
+        }
+        self.semicolon("the assembly")?;
+        Ok(StmtKind::Block(Vec::new(), Vec::new()))
     }
 
     fn jump(&mut self) -> Result<StmtKind> {

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use super::expand::{Definition, Macro};
 use super::{Pragma, Preprocessor, Stage};
 use crate::diagnostics::Result;
-use crate::literal;
 use crate::sources::Span;
 use crate::symbol::{Symbol, sym};
 use crate::token::{Token, TokenKind};
+use crate::{WarningLevel, literal};
 
 /// An `#if` whose `#endif` is still to come.
 pub struct Conditional {
@@ -27,7 +27,7 @@ impl Preprocessor<'_> {
         let token = self.lex(true);
         let name = self.spelling(token).to_owned();
         if matches!(&*name, "include" | "include_next") {
-            return self.include(token.span);
+            return self.include();
         }
         let mut line = self.rest_of_line();
         match &*name {
@@ -51,7 +51,7 @@ impl Preprocessor<'_> {
                 }
             }
             "error" => return Err(self.error(token.span, self.spell(&line))),
-            "warning" => self.warning(token.span, self.spell(&line)),
+            "warning" => self.warning("#warnings", token.span, self.spell(&line)),
             "pragma" => self.pragma(&line)?,
             "line" => self.line(token.span, &line)?,
             _ if token.kind == TokenKind::Number => {
@@ -135,7 +135,11 @@ impl Preprocessor<'_> {
         if let Definition::Macro(old) = old
             && !old.same_as(&new)
         {
-            self.warning(new.span, format!("'{}' macro redefined", self.spelling(line[0])));
+            self.warning(
+                "macro-redefined",
+                new.span,
+                format!("'{}' macro redefined", self.spelling(line[0])),
+            );
             self.log.note(self.origins, old.span, "previous definition is here");
         }
         Ok(())
@@ -251,9 +255,17 @@ impl Preprocessor<'_> {
             ["OPENCL", "EXTENSION", name, ":", "enable"]
                 if self.stage == Stage::Original && !self.knows_extension(name) =>
             {
-                self.warning(line[2].span, format!("unsupported OpenCL extension '{name}' - ignoring"));
+                self.warning(
+                    "ignored-pragmas",
+                    line[2].span,
+                    format!("unsupported OpenCL extension '{name}' - ignoring"),
+                );
             }
-            ["message", ..] => self.log.note(self.origins, line[0].span, self.spell(&line[1..])),
+            ["message", ..] => self.log.advise(self.spell(&line[1..])),
+            ["clang" | "GCC", "diagnostic", "ignored", _] => {
+                let option = self.string_value(line[3])?;
+                self.log.treat(option.trim_start_matches("-W"), WarningLevel::Ignored);
+            }
             ["unroll" | "nounroll" | "pack", ..] | ["clang", "loop", ..] => {
                 let mut tokens = vec![line[0]];
                 self.expand_list(&line[1..], &mut tokens)?;

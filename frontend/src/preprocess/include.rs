@@ -66,10 +66,9 @@ impl<'a> Preprocessor<'a> {
         if self.source_bytes > limits::SOURCE_BYTES { Err(self.too_large(span)) } else { Ok(()) }
     }
 
-    pub(super) fn include(&mut self, directive: Span) -> Result<()> {
-        let angled = self.lexer().angled_name();
+    pub(super) fn include(&mut self) -> Result<()> {
+        let (span, angled) = self.lexer().angled_name();
         let line = self.rest_of_line();
-        let span = line.first().map_or(directive, |token| token.span);
         let header = match angled {
             Some(name) => HeaderName { name, quoted: false },
             None => self.header_name(&line, span)?,

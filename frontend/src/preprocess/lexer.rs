@@ -40,12 +40,13 @@ impl Lexer {
         Token { after_space, starts_line, ..Token::new(kind, symbol, span) }
     }
 
-    /// Reads a `<header name>`, which is not made of tokens.
-    pub fn angled_name(&mut self) -> Option<String> {
+    /// Gives where the next token is, and reads it if it is a `<header name>`, which is not made of tokens.
+    pub fn angled_name(&mut self) -> (Span, Option<String>) {
         self.skip_space(true);
-        let (name, _) = self.text.clean[self.at..].lines().next()?.strip_prefix('<')?.split_once('>')?;
-        self.at += name.len() + 2;
-        Some(name.into())
+        let (span, line) = (self.here(), self.text.clean[self.at..].lines().next());
+        let name = line.and_then(|line| Some(line.strip_prefix('<')?.split_once('>')?.0));
+        self.at += name.map_or(0, |name| name.len() + 2);
+        (span, name.map(String::from))
     }
 
     /// Moves to the `#` of the next directive, or to the end.

@@ -150,8 +150,8 @@ impl Preprocessor<'_> {
         self.log.error(self.origins, span, message)
     }
 
-    fn warning(&mut self, span: Span, message: impl Display) {
-        self.log.warning(self.origins, span, message);
+    fn warning(&mut self, flag: &str, span: Span, message: impl Display) {
+        self.log.warning(self.origins, flag, span, message);
     }
 
     fn fatal(&mut self, span: Span, message: impl Display) -> Reported {

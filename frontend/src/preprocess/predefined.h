@@ -9,7 +9,12 @@
 #define __ORDER_LITTLE_ENDIAN__ 1234
 #define __ORDER_BIG_ENDIAN__ 4321
 #define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __LP64__ 1
+#define __SIZEOF_INT__ 4
+#define __SIZEOF_LONG__ 8
 #define __SIZEOF_POINTER__ 8
+#define __SIZE_TYPE__ unsigned long
+#define __PTRDIFF_TYPE__ long
 #define __SIZEOF_SIZE_T__ 8
 #define CL_VERSION_1_0 100
 #define CL_VERSION_1_1 110
@@ -83,6 +88,17 @@
 #define DBL_MIN 0x1.0p-1022
 #define DBL_EPSILON 0x1.0p-52
 
+// C compilers' own names for the limits.
+#define __CHAR_BIT__ CHAR_BIT
+#define __INT_MAX__ INT_MAX
+#define __LONG_MAX__ LONG_MAX
+#define __FLT_MAX__ FLT_MAX
+#define __FLT_MIN__ FLT_MIN
+#define __FLT_EPSILON__ FLT_EPSILON
+#define __DBL_MAX__ DBL_MAX
+#define __DBL_MIN__ DBL_MIN
+#define __DBL_EPSILON__ DBL_EPSILON
+
 // The builtins of clang that are short to say in OpenCL C. `parse/intrinsics.rs` has the others.
 #define __builtin_expect(value, likely) ((long)(value))
 #define __builtin_unpredictable(value) ((long)(value))
@@ -93,6 +109,7 @@
 #define __builtin_nontemporal_load(pointer) (*(pointer))
 #define __builtin_nontemporal_store(value, pointer) ((void)(*(pointer) = (value)))
 #define __builtin_offsetof(type, member) ((unsigned long)&((type *)0)->member)
+#define __builtin_bit_cast(type, value) __builtin_astype(value, type)
 #define __builtin_inff() __builtin_astype(0x7f800000, float)
 #define __builtin_inf() __builtin_astype(0x7ff0000000000000, double)
 #define __builtin_huge_valf() __builtin_inff()

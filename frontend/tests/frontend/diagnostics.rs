@@ -50,6 +50,29 @@ fn warnings_can_be_hidden_or_made_errors() {
     assert!(plain.value.is_some() && plain.log.contains(&format!("warning: {message}")), "{}", plain.log);
     assert_eq!(compile(source, "-w -Werror").log, "");
     assert_fails(compile(source, "-Werror"), &format!("error: {message}"));
+    assert_fails(
+        compile(source, "-Werror=incompatible-pointer-types"),
+        "[-Werror,-Wincompatible-pointer-types]",
+    );
+    assert_eq!(compile(source, "-Werror -Wno-error=incompatible-pointer-types").log, plain.log);
+    assert_eq!(compile(source, "-Werror -Wno-incompatible-pointer-types").log, "");
+    assert_eq!(compile(format!("#pragma clang diagnostic ignored \"-Weverything\"\n{source}"), "").log, "");
+}
+
+#[test]
+fn a_misspelled_name_gets_a_suggestion() {
+    let log = compile("void f(int width) { widht = get_globl_id(0); x = 1; get_globl_id(0); }", "").log;
+    assert!(log.contains("did you mean 'width'?") && log.contains("did you mean 'get_global_id'?"), "{log}");
+    assert!(log.contains("undeclared identifier 'x'\n"), "{log}");
+}
+
+#[test]
+fn without_a_version_a_source_that_needs_3_0_builds_with_a_note() {
+    let source = "int total; void add(int *x) { total += *x; } kernel void k(global int *x) { add(x); }";
+    let outcome = compile(source, "-Werror");
+    assert!(outcome.log.starts_with("note: the source is not valid OpenCL C 1.2"), "{}", outcome.log);
+    assert!(ferrocl_frontend::restore(outcome.value.unwrap().unit()).value.is_some());
+    assert_fails(compile(source, "-cl-std=CL1.2"), "changes address space");
 }
 
 #[test]
@@ -104,7 +127,7 @@ fn wrong_programs_are_refused() {
         ),
         ("_Static_assert(sizeof(int) == 2, \"narrow\");", "failed \"narrow\""),
     ] {
-        assert_fails(build(source, ""), message);
+        assert_fails(build(source, "-cl-std=CL1.2"), message);
     }
 }
 

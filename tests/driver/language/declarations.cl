@@ -10,6 +10,9 @@ __attribute__((overloadable)) int kind(global int *x) { return 4; }
 
 typedef struct { float re, im; } complex;
 float dot(complex a, complex b) { return a.re * b.re + a.im * b.im; }
+float __attribute__((overloadable)) floor(float);
+enum narrow : uchar { NARROW = 3 };
+constant complex unit = (complex){__builtin_clz(1 << 30), 0};
 static inline int later(int);
 kernel void helper(global int *out) { *out += 0; }
 #define twice(x) 0
@@ -29,6 +32,9 @@ TEST {
     CHECK(dot((complex){1, 2}, (complex){3, 4}) == 11 && dot((float2)(one), (float2)(2)) == 4);
     CHECK(later(one) == 2 && (twice)(4) == 8 && __func__[1] == 'e');
     helper(failed);
+    CHECK(floor(1.5f * one) == 1 && sizeof(NARROW) == 1 && sizeof(enum narrow) == 1 && unit.re == 1);
+    __asm__ volatile("" : "+r"(one) : : "memory");
+    CHECK(__builtin_bitreverse32(one) == 0x80000000 && __builtin_bit_cast(int, 1.0f) == 0x3f800000);
 
     CHECK(__builtin_expect(one, 0) && __builtin_clz(one) == 31 && __builtin_popcountl(-one) == 64);
     CHECK(__builtin_bswap32(0x01020304 * one) == 0x04030201 && __builtin_rotateright32(one, 1) == 0x80000000);
