@@ -81,7 +81,9 @@ def execute(test: Test, log: Path, options: argparse.Namespace) -> str:
             print(f"killed by {signal.Signals(-status).name}", file=out)
         if status != 0 or not report.exists():
             return "failed"
-        return OUTCOMES[json.loads(report.read_text())["results"][test.name]]
+        results = json.loads(report.read_text())["results"]
+        # The conversions report under the name of their folder.
+        return OUTCOMES[results.get(test.name) or results[test.folder]]
 
 
 def run(test: Test, options: argparse.Namespace) -> str:
