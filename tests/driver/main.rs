@@ -7,4 +7,5 @@ mod builtins;
 mod command;
 mod first_kernels;
 mod language;
+mod optimizer;
 mod runtime;

@@ -1,6 +1,6 @@
 //! Finds loops that may wait for another work-item. In a vector, that one might never get its turn.
 
-use ferrocl_ir::{Atomic, EntityRef, Function, Inst, Label, Op};
+use ferrocl_ir::{Atomic, Compare, Convert, EntityRef, Function, Inst, Label, Op, Value};
 
 use crate::rewrite::exits;
 
@@ -24,16 +24,36 @@ fn waits(function: &Function, label: Label) -> bool {
     let mut observed = vec![false; function.values.len()];
     let mut decides = Vec::new();
     while spread(function, label, &mut observed, false, &mut decides) {}
-    // Retrying a compare-and-exchange with what was last seen always lets one work-item through.
-    let retries = &mut |inst: Inst| match function.op(inst) {
+    let is_inner =
+        |target: Label| function.contains(body, &mut |inst| function.op(inst).construct() == Some(target));
+    decides.iter().any(|&target| !is_inner(target))
+        && !body.iter().any(|&inst| ends_a_retry(function, body, inst, &observed).is_some())
+}
+
+/// Whether an instruction leaves the loop as soon as a compare-and-exchange finds what was last seen. Such a loop
+/// lets a work-item through in each iteration, unless another thread got in first.
+fn ends_a_retry(function: &Function, body: &[Inst], inst: Inst, observed: &[bool]) -> Option<()> {
+    let bits = |value: Value| match function.def(value) {
+        Some((Op::Convert(Convert::Bitcast), &[inner])) => inner,
+        _ => value,
+    };
+    let Op::If(guard) = function.op(inst) else { return None };
+    let (Op::Compare(Compare::Eq), &[a, b]) = function.def(function.args(inst)[0])? else { return None };
+    let is_retry = |&other: &Inst| match function.op(other) {
         Op::Atomic(Atomic::CompareExchange, access) => {
-            observed[access.operands(function.args(inst)).values[0].index()]
+            let (old, expected) =
+                (function.result(other), bits(access.operands(function.args(other)).values[0]));
+            let is_as_seen = match function.def(expected) {
+                Some((Op::Load(_), _)) => true,
+                Some((Op::Binary(_), _)) => false,
+                _ => observed[expected.index()],
+            };
+            is_as_seen && [[old, expected], [expected, old]].contains(&[bits(a), bits(b)])
         }
         _ => false,
     };
-    let is_inner =
-        |target: Label| function.contains(body, &mut |inst| function.op(inst).construct() == Some(target));
-    decides.iter().any(|&target| !is_inner(target)) && !function.contains(body, retries)
+    (function.constructs[guard].breaks == function.region(guard, 1) && body.iter().any(is_retry))
+        .then_some(())
 }
 
 /// Marks the values that depend on observed ones, lists the labels that are broken to because of them, and tells

@@ -3,7 +3,7 @@
 use ferrocl_client::{ImageFormat, Memory, Pod, Range, Result};
 
 use super::element::{Element, difference};
-use super::{Target, targets};
+use super::{Target, hot_targets, targets};
 
 /// What an output buffer holds before the launch, so that a missing store shows.
 const UNWRITTEN: u8 = 0xA5;
@@ -37,7 +37,8 @@ pub struct Test {
     options: String,
     kernel: String,
     range: Range,
-    arguments: Vec<Argument>,
+arguments: Vec<Argument>,
+is_hot_too: bool,
 }
 
 /// What each buffer and image held after a launch.
@@ -62,11 +63,16 @@ fn unwritten<T: Pod>(count: usize) -> Vec<T> {
 impl Test {
     pub fn new(source: impl AsRef<[u8]>) -> Self {
         let (source, range) = (source.as_ref().to_vec(), Range::new(&[1], &[]));
-        Self { source, options: String::new(), kernel: "k".into(), range, arguments: Vec::new() }
+        Self { source, options: String::new(), kernel: "k".into(), range, arguments: Vec::new(), is_hot_too: false, }
     }
 
     pub fn options(self, options: &str) -> Self {
         Self { options: options.into(), ..self }
+    }
+
+    /// Also runs the variants that a kernel gets once it is hot.
+    pub fn hot_too(self) -> Self {
+        Self { is_hot_too: true, ..self }
     }
 
     pub fn kernel(self, name: &str) -> Self {
@@ -134,7 +140,7 @@ impl Test {
     pub fn run(&self) -> Outputs {
         let mut all = self.run_each();
         let reference = &targets()[0].settings;
-        for (target, outputs) in targets().iter().zip(&all).skip(1) {
+        for (target, outputs) in self.targets().zip(&all).skip(1) {
             let heading = format!("`{}` against `{reference}`", target.settings);
             self.compare(&heading, outputs, |index, _| Some(&all[0].0[index]));
         }
@@ -145,7 +151,7 @@ impl Test {
     #[track_caller]
     pub fn run_each(&self) -> Vec<Outputs> {
         let mut all = Vec::new();
-        for target in targets() {
+        for target in self.targets() {
             let outputs = match self.launch(target) {
                 Ok(outputs) => outputs,
                 Err(error) => self.fail(&format!("`{}`: {error}", target.settings)),
@@ -154,6 +160,10 @@ impl Test {
             all.push(outputs);
         }
         all
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &'static Target> {
+        targets().iter().chain(self.is_hot_too.then(hot_targets).into_iter().flatten())
     }
 
     #[track_caller]

@@ -61,20 +61,28 @@ pub fn context_with(settings: &str) -> Result<Context, Error> {
 
 /// Every back end that this CPU has, and width 1.
 pub fn targets() -> &'static [Target] {
-    static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
-        let all = env::var("FERROCL_TEST_SETTINGS").unwrap_or_else(|_| SETTINGS.into());
-        let target = |settings: &str| match context_with(settings) {
-            Err(error) if error.status() == Some(sys::CL_DEVICE_NOT_AVAILABLE) => None,
-            context => {
-                let context = context.unwrap();
-                Some(Target { settings: settings.into(), queue: context.queue().unwrap(), context })
-            }
-        };
-        let targets: Vec<_> = all.split(',').filter_map(target).collect();
-        assert!(!targets.is_empty(), "this CPU has none of: {all}");
-        targets
-    });
+    static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| targets_with(""));
     &TARGETS
+}
+
+/// The same, each compiling every kernel as it would a hot one.
+pub fn hot_targets() -> &'static [Target] {
+    static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| targets_with(" hot=1"));
+    &TARGETS
+}
+
+fn targets_with(more: &str) -> Vec<Target> {
+    let all = env::var("FERROCL_TEST_SETTINGS").unwrap_or_else(|_| SETTINGS.into());
+    let target = |settings: String| match context_with(&settings) {
+        Err(error) if error.status() == Some(sys::CL_DEVICE_NOT_AVAILABLE) => None,
+        context => {
+            let context = context.unwrap();
+            Some(Target { settings, queue: context.queue().unwrap(), context })
+        }
+    };
+    let targets: Vec<_> = all.split(',').map(|settings| format!("{settings}{more}")).filter_map(target).collect();
+    assert!(!targets.is_empty(), "this CPU has none of: {all}");
+    targets
 }
 
 /// The log of a source that must build.

@@ -1,0 +1,75 @@
+use super::{ITEMS, noise, table, test};
+
+#[test]
+fn updates_of_one_place_each_get_their_own_old_value() {
+    let source = "kernel void k(global uint *counter, global uint *tickets, global const uint *x) {
+        size_t i = get_global_id(0);
+        tickets[i] = x[i] % 3 ? atomic_add(counter, 2) : UINT_MAX;
+    }";
+    let x = noise(ITEMS);
+    let takers = x.iter().filter(|&x| x % 3 != 0).count();
+    let test = test(source, [ITEMS]).update(&[10u32], &[10 + 2 * takers as u32]).output::<u32>(ITEMS).buffer(&x);
+    for outputs in test.run_each() {
+        let mut tickets = outputs.get::<u32>(1);
+        tickets.sort_unstable();
+        assert_eq!(tickets[..takers], table(takers, |i| 10 + 2 * i as u32));
+    }
+}
+
+#[test]
+fn every_kind_of_update_of_one_place_is_combined() {
+    let source = "kernel void k(global int *all, global const int *x) {
+        int v = x[get_global_id(0)];
+        if (v & 4) {
+            atomic_sub(all, v), atomic_min(all + 1, v), atomic_max(all + 2, v), atomic_xor(all + 3, v);
+            atomic_and(all + 4, v | 0x30), atomic_or(all + 5, v & 0xF00), atomic_min((global uint *)all + 6, v);
+        }
+    }";
+    let x: Vec<i32> = bytemuck::cast_vec(noise(ITEMS));
+    let expected = x.iter().filter(|&v| v & 4 != 0).fold([0, 0, 0, 0, -1, 0, -1], |[a, b, c, d, e, f, g]: [i32; 7], &v| {
+        [a.wrapping_sub(v), b.min(v), c.max(v), d ^ v, e & (v | 0x30), f | (v & 0xF00), (g as u32).min(v as u32) as i32]
+    });
+    test(source, [ITEMS]).update(&[0, 0, 0, 0, -1, 0, -1], &expected).buffer(&x).run();
+}
+
+#[test]
+fn lanes_that_collide_all_count() {
+    let source = "kernel void k(global uint *total, global const uint *x) {
+        local uint bins[4];
+        size_t l = get_local_id(0);
+        if (l < 4) bins[l] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (l % 5) atomic_inc(&bins[x[get_global_id(0)] % 4]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (l < 4) atomic_add(&total[l], bins[l]);
+    }";
+    let x = noise(2100);
+    let counts = table(4, |bin| (0..2100).filter(|i| i % 5 != 0 && x[*i] as usize % 4 == bin).count() as u32);
+    test(source, [2100]).local([100]).update(&[0u32; 4], &counts).buffer(&x).run();
+}
+
+#[test]
+fn locks_do_not_hang() {
+    for (take, give) in [
+        ("while (atomic_cmpxchg(lock, 0, 1)) {}", "atomic_xchg(lock, 0);"),
+        ("bool mine = false; while (!mine) { if (!atomic_xchg(lock, 1)) mine = true; }", "atomic_xchg(lock, 0);"),
+        ("int ticket = atomic_inc(lock); while (lock[1] != ticket) {}", "atomic_inc(lock + 1);"),
+        ("int seen; do { seen = *lock; } while (seen || atomic_cmpxchg(lock, seen, 1) != seen);", "atomic_xchg(lock, 0);"),
+    ] {
+        let source = format!("kernel void k(volatile global int *lock, volatile global int *sum) {{ {take} *sum += 1; {give} }}");
+        test(source, [64]).buffer(&[0; 2]).update(&[0], &[64]).run_each();
+    }
+}
+
+#[test]
+fn a_float_is_added_by_retrying() {
+    let source = "kernel void k(volatile global int *sums) {
+        volatile global int *sum = sums + get_global_id(0) % 2;
+        int old, seen = *sum;
+        do {
+            old = seen;
+            seen = atomic_cmpxchg(sum, old, as_int(as_float(old) + 1));
+        } while (seen != old);
+    }";
+    test(source, [ITEMS]).update(&[0f32; 2], &[1043.0, 1042.0]).run();
+}

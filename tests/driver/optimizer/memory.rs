@@ -1,0 +1,93 @@
+use super::{ITEMS, noise, table, test};
+
+#[test]
+fn every_pattern_of_addresses_is_read_and_written() {
+    let patterns: [(&str, fn(usize) -> usize); 8] = [
+        ("i", |i| i),
+        ("2 * i + 1", |i| 2 * i + 1),
+        ("3 * i", |i| 3 * i),
+        ("4100 - i", |i| 4100 - i),
+        ("i ^ 5", |i| i ^ 5),
+        ("i / 4 * 9 + i % 4", |i| i / 4 * 9 + i % 4),
+        ("i + i / 16", |i| i + i / 16),
+        ("i * 37 % 2087", |i| i * 37 % 2087),
+    ];
+    macro_rules! check {
+        ($($rust:ty, $c:literal;)*) => {$(
+            let x: Vec<$rust> = noise(3 * ITEMS).iter().map(|&bits| bits as $rust).collect();
+            for (text, place) in patterns {
+                let source = format!(
+                    "kernel void k(global {0} *all, global {0} *some, global const {0} *x) {{
+                        uint i = get_global_id(0), place = {text};
+                        all[place] = x[i];
+                        if (x[i] & 6) some[place] = x[place];
+                    }}",
+                    $c
+                );
+                let (mut all, mut some) = (vec![0; x.len()], vec![0; x.len()]);
+                (0..ITEMS).for_each(|i| (all[place(i)], some[place(i)]) = (x[i], if x[i] & 6 != 0 { x[place(i)] } else { 0 }));
+                let zeros: Vec<$rust> = vec![0; x.len()];
+                test(source, [ITEMS]).update(&zeros, &all).update(&zeros, &some).buffer(&x).run();
+            }
+        )*};
+    }
+    check!(u8, "uchar"; u32, "uint"; u64, "ulong";);
+}
+
+#[test]
+fn edges_are_clamped_wrapped_and_guarded() {
+    let source = "kernel void k(global uint *out, global const uint *x, int width, int height) {
+        int i = get_global_id(0), column = i % width, row = i / width;
+        if (row >= height) return;
+        uint sum = x[row * width + clamp(column + 2, 0, width - 1)] ^ x[row * width + (column ? column - 1 : width - 1)];
+        out[i] = column == width - 3 || row < 1 ? 0 : sum;
+    }";
+    for (width, height) in [(3, 700), (70, 29), (1000, 2)] {
+        let x = noise(width * height);
+        let answer = |i: usize| {
+            let (column, start) = (i % width, i - i % width);
+            let sum = x[start + (column + 2).min(width - 1)] ^ x[start + (column + width - 1) % width];
+            if column == width - 3 || start == 0 { 0 } else { sum }
+        };
+        test(source, [2112]).expect(&table(x.len(), answer)).buffer(&x).scalar(width as i32).scalar(height as i32).run();
+    }
+}
+
+#[test]
+fn private_memory_is_seen_at_every_size_and_alignment() {
+    let source = "typedef struct __attribute__((packed)) { uchar tag; uint value; } Packed;
+    kernel void k(global ulong *out, global const uint *x) {
+        uint v = x[get_global_id(0)];
+        union { ulong longs[3]; ushort shorts[12]; uchar bytes[24]; } all = {{1, 2, 3}};
+        Packed odd[3] = {{1, 10}, {2, 20}, {3, 30}};
+        all.bytes[v % 24] = v >> 8;
+        all.shorts[v / 24 % 12] ^= v >> 16;
+        odd[v % 3].value = v;
+        out[get_global_id(0)] = all.longs[v / 7 % 3] + odd[v / 5 % 3].value;
+    }";
+    let x = noise(ITEMS);
+    let answer = |i: usize| {
+        let (v, mut longs, mut odd) = (x[i] as usize, [1u64, 2, 3], [10, 20, 30]);
+        bytemuck::cast_slice_mut::<_, u8>(&mut longs)[v % 24] = (v >> 8) as u8;
+        bytemuck::cast_slice_mut::<_, u16>(&mut longs)[v / 24 % 12] ^= (v >> 16) as u16;
+        odd[v % 3] = v as u64;
+        longs[v / 7 % 3].wrapping_add(odd[v / 5 % 3])
+    };
+    test(source, [ITEMS]).expect(&table(ITEMS, answer)).buffer(&x).run();
+}
+
+/// The buffers are larger than any cache, so the stores bypass it where a row happens to be aligned.
+#[test]
+fn a_large_output_is_streamed() {
+    let source = "kernel void k(global uint *out, global const uchar *ballast, uint width) {
+        uint i = get_global_id(1) * width + get_global_id(0);
+        out[i] = i * 3;
+    }";
+    let expected = table(1000 * 64, |i| i as u32 * 3);
+    let context = crate::harness::context();
+    let (out, ballast) = (context.buffer(&vec![0u32; expected.len()]).unwrap(), context.buffer(&vec![0u8; 256 << 20]).unwrap());
+    let (mut kernel, queue) = (context.build(source, "").unwrap().kernel("k").unwrap(), context.queue().unwrap());
+    kernel.set_memory(0, &out).and(kernel.set_memory(1, &ballast)).and(kernel.set_value(2, 1000u32)).unwrap();
+    queue.launch(&kernel, &ferrocl_client::Range::new(&[1000, 64], &[])).unwrap();
+    assert_eq!(queue.read::<u32>(&out).unwrap(), expected);
+}
