@@ -76,6 +76,7 @@ impl<'a> Cfg<'a> {
         let mut cfg =
             Cfg { function, blocks, loops, uses: SecondaryMap::with_capacity(function.values.len()) };
         cfg.drop_unused();
+        crate::sink::sink(&mut cfg);
         cfg
     }
 

@@ -1,13 +1,15 @@
 //! Ferrocl's machine code back ends: a [`Unit`] of wide code in, position-independent [`Code`] out.
 //!
-//! Two stages are shared: `expand` rewrites what the target lacks, and `cfg` flattens the tree of constructs.
-//! Then `x86` selects AVX2 or AVX-512 instructions, or `cranelift` hands the blocks to Cranelift.
+//! Three stages are shared: `expand` rewrites what the target lacks, `cfg` flattens the tree of constructs, and
+//! `sink` moves loads down to their users. Then `x86` selects AVX2 or AVX-512 instructions, or `cranelift` hands
+//! the blocks to Cranelift.
 #![forbid(unsafe_code)]
 
 mod cfg;
 mod code;
 mod cranelift;
 mod expand;
+mod sink;
 mod target;
 mod x86;
 

@@ -4,6 +4,7 @@
 # memory is written back once the code has run.
         .intel_syntax noprefix
         .set TABLES, 0x1000
+        .set HANDLERS, 0x4000
         .set HEADER, 0x100000
         .set CODE, 0x101000
         .set MEMORY_BYTES, 0x10000
@@ -16,7 +17,7 @@
         mov ds, ax
         mov es, ax
         mov di, TABLES
-        mov cx, 0x3000
+        mov cx, 0x4000
         rep stosb
         mov word ptr [TABLES], TABLES + 0x1003
         mov word ptr [TABLES + 0x1000], TABLES + 0x2003
@@ -46,6 +47,14 @@ start:  mov esp, 0x90000
         xor edx, edx
         mov eax, 0xe7           # every register up to AVX-512's
         xsetbv
+        mov edi, HANDLERS       # Any fault ends the run.
+        mov rax, 0x8e0000080000
+        mov ax, offset done
+1:      mov [rdi], rax
+        add edi, 16
+        cmp edi, HANDLERS + 512
+        jne 1b
+        lidt [handlers]
         xor ebx, ebx
 next:   mov edi, HEADER
         mov ebp, 512
@@ -71,7 +80,12 @@ write:  mov cl, 0x30
         sub ebp, 512
         jnz write
         jmp next
-done:   ud2                     # With no handler, any fault ends the emulator.
+done:   mov esi, offset shutdown
+        mov ecx, 8
+        mov edx, 0x8900
+        rep outsb
+shutdown:
+        .ascii "Shutdown"
 
         # Reads ebp bytes to rdi.
 read:   mov cl, 0x20
@@ -102,6 +116,9 @@ sector: inc ebx
         mov ecx, 128
         ret
 
+handlers:
+        .word 511
+        .quad HANDLERS
 segments:
         .word 15
         .long segments

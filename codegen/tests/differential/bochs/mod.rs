@@ -18,7 +18,7 @@ const CYLINDER_BYTES: usize = 16 * 63 * SECTOR_BYTES;
 
 const CONFIGURATION: &str = "
 megs: 32
-cpu: model=corei7_skylake_x, reset_on_triple_fault=0, ips=1000000
+cpu: model=corei7_skylake_x, ips=1000000
 display_library: nogui
 ata0-master: type=disk, path=disk.bin, mode=flat
 boot: disk
@@ -57,7 +57,7 @@ pub fn run(cases: &[(&Code, &[u8])]) -> Vec<Vec<u8>> {
     let output =
         Command::new("sh").args(["-c", script]).current_dir(&folder).stdin(Stdio::null()).output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(errors.contains("exception with no resolution"), "the guest did not run:\n{errors}");
+    assert!(errors.contains("shutdown requested"), "the guest did not run:\n{errors}");
     let disk = fs::read(folder.path().join("disk.bin")).unwrap();
     places.into_iter().map(|start| disk[start..][..MEMORY_BYTES].to_vec()).collect()
 }
