@@ -97,6 +97,11 @@ fn clGetKernelInfo(kernel: Ref<Kernel>, name: cl_kernel_info) -> Result<Info> {
 #[apply(query!)]
 fn clGetKernelArgInfo(kernel: Ref<Kernel>, index: cl_uint, name: cl_kernel_arg_info) -> Result<Info> {
     let parameter = kernel.parameter(index as usize)?;
+    require!(
+        kernel.program.describes_arguments(),
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        "the program was built without -cl-kernel-arg-info"
+    );
     let qualifiers = [
         (parameter.is_const, CL_KERNEL_ARG_TYPE_CONST),
         (parameter.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),

@@ -52,6 +52,11 @@ pub(crate) fn can_allocate(bytes: usize) -> bool {
     bytes as u64 <= MIN_ALLOCATION_BYTES || bytes as u64 <= max_allocation_bytes()
 }
 
+/// Whether all allocations together may be this large.
+pub(crate) fn can_hold(bytes: usize) -> bool {
+    can_allocate(bytes) || bytes as u64 <= *MEMORY_BYTES
+}
+
 /// The CPU's last level of cache.
 pub struct Cache {
     pub bytes: u64,

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::{Advice, MmapMut};
 
-use crate::device::BASE_ALIGN;
+use crate::device::{BASE_ALIGN, machine};
 use crate::{Result, error};
 
 const PAGE: usize = 4096;
@@ -27,7 +27,25 @@ pub(crate) struct Allocation {
 
 enum Block {
     Heap(NonNull<u8>, Layout),
-    Mapping { _pages: MmapMut },
+    Mapping { _pages: MmapMut, _claim: Claim },
+}
+
+/// A part of the machine's memory. Linux hands out more than it has, and kills the process that then uses it.
+struct Claim(usize);
+
+static CLAIMED: AtomicUsize = AtomicUsize::new(0);
+
+impl Claim {
+    fn new(bytes: usize) -> Option<Claim> {
+        let add = |claimed: usize| claimed.checked_add(bytes).filter(|&total| machine::can_hold(total));
+        CLAIMED.fetch_update(Relaxed, Relaxed, add).ok().map(|_| Claim(bytes))
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        CLAIMED.fetch_sub(self.0, Relaxed);
+    }
 }
 
 // SAFETY: this only owns the memory. Those who use the pointer answer for their accesses.
@@ -54,7 +72,7 @@ impl Allocation {
 
     fn new(len: usize, align: usize, offset: usize) -> Result<Allocation> {
         // Kernels written for GPUs get away with straying a little past the end. Let that hit nothing.
-        let padded = len.checked_add(offset + 2 * BASE_ALIGN).filter(|&bytes| bytes < 1 << 60);
+        let padded = len.checked_add(offset + 2 * BASE_ALIGN);
         let made =
             padded.and_then(|bytes| if len < LARGE { on_heap(bytes, align) } else { in_huge_pages(bytes) });
         let (base, block) =
@@ -84,13 +102,14 @@ fn on_heap(bytes: usize, align: usize) -> Option<(*mut u8, Block)> {
 }
 
 fn in_huge_pages(bytes: usize) -> Option<(*mut u8, Block)> {
+    let claim = Claim::new(bytes)?;
     // A last part that would leave a huge page mostly empty stays in small pages.
     let huge_bytes = (bytes + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE;
     let mut pages = MmapMut::map_anon(bytes.max(huge_bytes) + HUGE_PAGE).ok()?;
     let skipped = pages.as_ptr().align_offset(HUGE_PAGE);
     // It is only advice: the memory is as good without.
     let _ = pages.advise_range(Advice::HugePage, skipped, huge_bytes);
-    Some((pages.as_mut_ptr().wrapping_add(skipped), Block::Mapping { _pages: pages }))
+    Some((pages.as_mut_ptr().wrapping_add(skipped), Block::Mapping { _pages: pages, _claim: claim }))
 }
 
 impl Drop for Allocation {

@@ -6,6 +6,7 @@ mod format;
 mod image;
 mod region;
 mod shared;
+mod stream;
 mod transfer;
 
 use std::sync::Mutex;

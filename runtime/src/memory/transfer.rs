@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::Region;
+use super::stream::{finish_streaming, writer};
 use crate::Result;
 use crate::queue::Work;
 use crate::threads::parallel;
@@ -51,6 +52,7 @@ fn for_each_run(
                 at += length;
             }
         }
+        finish_streaming();
         Ok(())
     };
     parallel::share(bytes.div_ceil(PIECE), threads, true, &body).map(drop)
@@ -64,10 +66,11 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
     }
     let bytes = target.bytes();
     let row_bytes = if target.is_contiguous() && source.is_contiguous() { bytes } else { target.shape[0] };
+    let write = writer(2 * bytes);
     for_each_run(bytes, row_bytes, threads, |row, run| {
         let (from, to) = (source.row(row) + run.start, target.row(row) + run.start);
         // SAFETY: the run lies within both regions.
-        unsafe { std::ptr::copy(from as *const u8, to as *mut u8, run.len()) };
+        unsafe { write(from, to, run.len()) };
     })
 }
 
@@ -75,17 +78,12 @@ fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
     let (bytes, row_bytes) =
         (target.bytes(), if target.is_contiguous() { target.bytes() } else { target.shape[0] });
     let tile = pattern.repeat(TILE.min(row_bytes) / pattern.len());
+    let write = writer(bytes);
     for_each_run(bytes, row_bytes, threads, |row, run| {
         let row = target.row(row);
         for start in run.clone().step_by(tile.len()) {
             // SAFETY: the run lies within the region. It starts on a whole pattern, since every piece does.
-            unsafe {
-                std::ptr::copy_nonoverlapping(
-                    tile.as_ptr(),
-                    (row + start) as *mut u8,
-                    tile.len().min(run.end - start),
-                )
-            };
+            unsafe { write(tile.as_ptr() as usize, row + start, tile.len().min(run.end - start)) };
         }
     })
 }

@@ -16,6 +16,18 @@ pub struct Product {
     pub executable: Option<Arc<Executable>>,
 }
 
+impl Drop for Product {
+    /// Syntax trees nest as deeply as their source, so even freeing them needs the compiler's stack.
+    fn drop(&mut self) {
+        if !self.objects.is_empty() {
+            let _ = run_compiler(|| {
+                self.objects.clear();
+                Ok(())
+            });
+        }
+    }
+}
+
 /// Each step gives `None` once it has logged why it failed.
 pub struct Compiler {
     log: String,

@@ -135,7 +135,7 @@ impl Program {
                     objects.extend(if checked.objects.is_empty() {
                         compiler.restore(&binary)?
                     } else {
-                        checked.objects
+                        checked.objects.clone()
                     });
                 }
                 compiler.package(
@@ -219,6 +219,14 @@ impl Program {
         let state = lock(&self.state);
         let loaded = || state.build.binary.clone().filter(|_| self.source.is_none());
         Ok(if device.is_within(&state.built_for) { state.build.clone() } else { Build::none(loaded()) })
+    }
+
+    /// Whether it was built with `-cl-kernel-arg-info`, without which a portable program cannot ask.
+    pub fn describes_arguments(&self) -> bool {
+        let build = &lock(&self.state).build;
+        let units = build.binary.iter().flat_map(|binary| &binary.units);
+        let mut texts = units.map(|unit| &unit.options).chain([&build.options]);
+        texts.any(|text| Options::parse(text, Step::Compile).is_ok_and(|options| options.kernel_arg_info))
     }
 
     pub(crate) fn is_built_for(&self, device: &Ref<Device>) -> bool {

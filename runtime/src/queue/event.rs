@@ -259,10 +259,8 @@ impl Ref<Event> {
 impl Drop for Event {
     /// A user event that is released unset can never complete, so the commands that wait for it fail.
     fn drop(&mut self) {
-        let dependents = take(&mut lock(&self.state).dependents);
-        dependents
-            .into_iter()
-            .filter_map(|dependent| dependent.unblock(CL_INVALID_EVENT))
-            .for_each(Ref::hand_over);
+        if !self.has_ended() {
+            self.advance(CL_INVALID_EVENT).into_iter().for_each(Ref::hand_over);
+        }
     }
 }

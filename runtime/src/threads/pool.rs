@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crossbeam_queue::SegQueue;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::device::now;
@@ -21,6 +22,11 @@ const STACK_BYTES: usize = 8 << 20;
 /// A worker may be in a callback that waits for the very thread that forks, so no wait for one is endless.
 const PATIENCE_AT_FORK: Duration = Duration::from_secs(10);
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(1);
+/// How long a worker polls for another task before it sleeps. A sleeper takes tens of microseconds to wake,
+/// which would be much of a short kernel in a series.
+const LINGER: Duration = Duration::from_micros(300);
+
+type Task = Box<dyn FnOnce() + Send>;
 
 /// What a child must not inherit from its parent.
 #[derive(Default)]
@@ -31,6 +37,11 @@ struct Pool {
     tasks: AtomicUsize,
     /// Those of them that the process should not exit without.
     errands: AtomicUsize,
+    /// Those that no thread has picked up from `threads` yet.
+    unclaimed: AtomicUsize,
+    /// The lingering workers, less the tasks in `handed` or on their way there.
+    lingering: AtomicUsize,
+    handed: SegQueue<Task>,
     /// The threads that are about to fork.
     forks: AtomicUsize,
 }
@@ -71,10 +82,40 @@ pub fn spawn(task: impl FnOnce() + Send + 'static) {
     }
     let Some(threads) = pool.threads.get_or_init(start_threads) else { return task() };
     pool.tasks.fetch_add(1, SeqCst);
+    if pool.take_lingerer() {
+        return pool.handed.push(Box::new(task));
+    }
+    pool.unclaimed.fetch_add(1, SeqCst);
     threads.spawn(move || {
-        task();
-        pool.tasks.fetch_sub(1, SeqCst);
+        pool.unclaimed.fetch_sub(1, SeqCst);
+        let mut next: Option<Task> = Some(Box::new(task));
+        while let Some(task) = next {
+            task();
+            pool.tasks.fetch_sub(1, SeqCst);
+            next = pool.linger();
+        }
     });
+}
+
+impl Pool {
+    fn take_lingerer(&self) -> bool {
+        self.lingering.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1)).is_ok()
+    }
+
+    fn linger(&self) -> Option<Task> {
+        let start = Instant::now();
+        self.lingering.fetch_add(1, SeqCst);
+        loop {
+            if let Some(task) = self.handed.pop() {
+                return Some(task);
+            }
+            // A worker that cannot take itself off the count has been promised a task.
+            if (start.elapsed() > LINGER || self.unclaimed.load(SeqCst) > 0) && self.take_lingerer() {
+                return None;
+            }
+            thread::yield_now();
+        }
+    }
 }
 
 /// Like [`spawn`], for a short task that the process waits for when it exits.

@@ -34,7 +34,8 @@ pub fn run_kernels(context: u64, arena_bytes: usize, work: impl FnOnce(*mut u8))
     };
     let arena = match arena.filter(|(owner, arena)| *owner == context && arena.len() >= arena_bytes) {
         Some((_, arena)) => arena,
-        None => Allocation::aligned(arena_bytes.next_power_of_two(), ARENA_ALIGN)?,
+        None => Allocation::aligned(arena_bytes, ARENA_ALIGN)
+            .map_err(|cause| error!(CL_OUT_OF_RESOURCES, "{} for a work-group", cause.reason))?,
     };
     on_stack(&mut stack, || work(arena.start()));
     let arena = (arena.len() <= KEPT_ARENA_BYTES).then_some((context, arena));

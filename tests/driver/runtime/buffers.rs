@@ -31,9 +31,29 @@ fn a_new_buffer_is_zero_and_aligned_whatever_was_there_before() {
 }
 
 #[test]
+fn buffers_together_cannot_exceed_the_memory_of_the_device() {
+    if ran_in_child(&[]) {
+        return;
+    }
+    let (context, size) =
+        (context(), driver().device_info(CL_DEVICE_MAX_MEM_ALLOC_SIZE).unwrap().value::<usize>() / 4 * 3);
+    let create = || new!(Memory, clCreateBuffer(context.raw(), 0, size, null_mut()));
+    let (first, _second) = (create(), create());
+    refused!(CL_MEM_OBJECT_ALLOCATION_FAILURE: new clCreateBuffer(context.raw(), 0, size, null_mut()););
+    drop(first);
+    create();
+}
+
+#[test]
 fn large_copies_and_fills_touch_exactly_their_bytes() {
-    let ((context, queue), size) = (open(), (5 << 20) + 48);
-    let data: Vec<u8> = (0..size).map(|at| (at % 251) as u8).collect();
+    // Past the size of the cache, they are done in another way.
+    let cache = driver().device_info(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE).unwrap().value::<usize>();
+    [1 << 19, cache].into_iter().for_each(|size| copy_and_fill(size + 48));
+}
+
+fn copy_and_fill(size: usize) {
+    let (context, queue) = open();
+    let data: Vec<u8> = (0..251).collect::<Vec<_>>().repeat(size / 251 + 1);
     let (source, target) = (context.buffer(&data).unwrap(), context.buffer(&vec![7u8; size]).unwrap());
     let (mut expected, pattern) = (vec![7u8; size], *b"0123456789abcdef");
     enqueue!(clEnqueueCopyBuffer(queue.raw(), source.raw(), target.raw(), 3, 5, size - 9));

@@ -92,8 +92,7 @@ fn independent_native_kernels_overlap_and_get_their_buffers() {
             *buffer.cast::<u32>() = u32::from(barrier.wait().is_leader()) + 1;
         }
     }
-    if !in_child() {
-        child(&[("FERROCL_THREADS", "2")]).passes();
+    if ran_in_child(&[("FERROCL_THREADS", "2")]) {
         return;
     }
     let (context, barrier) = (context(), Barrier::new(2));

@@ -42,8 +42,7 @@ fn passes_in_fork(test: impl FnOnce()) -> bool {
 
 #[test]
 fn a_forked_child_can_use_new_and_inherited_objects() {
-    if !in_child() {
-        child(&[]).passes();
+    if ran_in_child(&[]) {
         return;
     }
     let (context, queue) = open();
@@ -62,8 +61,7 @@ fn a_forked_child_can_use_new_and_inherited_objects() {
 
 #[test]
 fn the_process_exits_with_work_still_queued() {
-    if !in_child() {
-        child(&[]).passes();
+    if ran_in_child(&[]) {
         return;
     }
     let (context, queue) = open();
@@ -75,8 +73,7 @@ fn the_process_exits_with_work_still_queued() {
 
 #[test]
 fn workers_start_on_first_use_take_no_signals_and_then_sleep() {
-    if !in_child() {
-        child(&[("FERROCL_THREADS", "3")]).passes();
+    if ran_in_child(&[("FERROCL_THREADS", "3")]) {
         return;
     }
     let (context, queue) = open();
@@ -123,8 +120,7 @@ fn the_rounding_mode_of_the_host_is_neither_used_nor_changed() {
 
 #[test]
 fn running_out_of_memory_is_an_error_code() {
-    if !in_child() {
-        child(&[]).passes();
+    if ran_in_child(&[]) {
         return;
     }
     let (context, size, mut held) = (context(), 32 << 20, Vec::new());

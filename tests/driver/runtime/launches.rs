@@ -117,6 +117,7 @@ fn bad_arguments_and_ranges_are_refused() {
     let free = kernel(&context, "kernel void k() {}");
     let fixed = kernel(&context, "kernel __attribute__((reqd_work_group_size(4, 1, 1))) void k() {}");
     let mut kernel = kernel(&context, "kernel void k(global int *p, local int *l, short n) { *p = *l + n; }");
+    let sampling = self::kernel(&context, "kernel void k(sampler_t s) {}");
     let image = context.image((CL_R, CL_FLOAT), [1, 1], &[0f32]).unwrap();
     let (queue, free, raw) = (queue.raw(), free.raw(), kernel.raw());
     refused! {
@@ -127,6 +128,7 @@ fn bad_arguments_and_ranges_are_refused() {
         CL_INVALID_ARG_SIZE: call clSetKernelArg(raw, 1, 0, null());
         CL_INVALID_ARG_SIZE: call clSetKernelArg(raw, 2, 4, pointer(&0u32));
         CL_INVALID_ARG_VALUE: call clSetKernelArg(raw, 2, 2, null());
+        CL_INVALID_SAMPLER: call clSetKernelArg(sampling.raw(), 0, 8, null());
         CL_INVALID_KERNEL_ARGS: enqueue clEnqueueTask(queue, raw);
         CL_INVALID_WORK_DIMENSION: enqueue clEnqueueNDRangeKernel(queue, free, 4, null(), [1; 4].as_ptr(), null());
         CL_INVALID_WORK_GROUP_SIZE: enqueue clEnqueueNDRangeKernel(queue, free, 1, null(), &10, &3);

@@ -79,7 +79,7 @@ mod prelude {
     pub use ferrocl_client::sys::*;
     pub use ferrocl_client::{Context, Event, Kernel, Memory, Program, Queue, Range};
 
-    pub use super::{child, in_child, open, pointer, pointer_mut, smoke};
+    pub use super::{child, in_child, open, pointer, pointer_mut, ran_in_child, smoke};
     pub use crate::harness::{Test, context, context_with, driver};
 }
 
@@ -121,6 +121,11 @@ pub fn smoke(context: &Context, factor: u32) {
 /// Whether this process was started by [`child`].
 pub fn in_child() -> bool {
     env::var_os(CHILD).is_some()
+}
+
+/// Has a [`child`] pass the current test, unless this is that child.
+pub fn ran_in_child(variables: &[(&str, &str)]) -> bool {
+    (!in_child()).then(|| child(variables).passes()).is_some()
 }
 
 /// Runs the current test again, alone in a new process, with these variables.

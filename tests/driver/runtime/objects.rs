@@ -133,14 +133,14 @@ fn contexts_queues_and_samplers_check_their_properties() {
 
 #[test]
 fn sub_devices_divide_the_compute_units() {
-    if !in_child() {
-        child(&[("FERROCL_THREADS", "5"), ("FERROCL_CACHE", "0")]).passes();
+    if ran_in_child(&[("FERROCL_THREADS", "5"), ("FERROCL_CACHE", "0")]) {
         return;
     }
     let (root, mut parts, mut count) = (driver().device(), [null_mut(); 2], 0);
     let (equally, by_counts) = (CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS);
     refused! {
         CL_INVALID_VALUE: call clCreateSubDevices(root, [equally, 1, 0].as_ptr(), 2, parts.as_mut_ptr(), null_mut());
+        CL_DEVICE_PARTITION_FAILED: call clCreateSubDevices(root, [equally, 5, 0].as_ptr(), 0, null_mut(), &mut count);
         CL_INVALID_DEVICE_PARTITION_COUNT: call clCreateSubDevices(root, [by_counts, 3, 3, 0, 0].as_ptr(), 0, null_mut(), &mut count);
     }
     ok!(clCreateSubDevices(root, [equally, 2, 0].as_ptr(), 0, null_mut(), &mut count));

@@ -102,3 +102,16 @@ fn each_program_has_its_own_variables_which_last_between_launches() {
     let (first, second) = (build(), build());
     assert_eq!([&first, &first, &second].map(|program| answer(&context, program)), [6, 7, 6]);
 }
+
+#[test]
+fn arguments_are_described_only_if_the_build_asked_for_it() {
+    let kernel = |options| {
+        context().build("kernel void k(local const int *tile) {}", options).unwrap().kernel("k").unwrap()
+    };
+    let (plain, described) = (kernel(""), kernel("-cl-kernel-arg-info"));
+    refused!(CL_KERNEL_ARG_INFO_NOT_AVAILABLE: info clGetKernelArgInfo(plain.raw(), 0, CL_KERNEL_ARG_NAME););
+    let ask = |name| info!(clGetKernelArgInfo(described.raw(), 0, name));
+    assert_eq!([CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME].map(|name| ask(name).text()), ["tile", "int*"]);
+    assert_eq!(ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER).value::<u32>(), CL_KERNEL_ARG_ADDRESS_LOCAL);
+    assert_eq!(ask(CL_KERNEL_ARG_TYPE_QUALIFIER).value::<u64>(), CL_KERNEL_ARG_TYPE_CONST.into());
+}

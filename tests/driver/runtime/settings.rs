@@ -4,13 +4,11 @@ use super::prelude::*;
 
 #[test]
 fn the_device_can_stand_in_for_a_gpu_with_its_limits() {
-    if !in_child() {
-        child(&[
-            ("FERROCL_AS_GPU", "1"),
-            ("FERROCL_MAX_WORK_GROUP_SIZE", "8"),
-            ("FERROCL_LOCAL_MEM_SIZE", "48KiB"),
-        ])
-        .passes();
+    if ran_in_child(&[
+        ("FERROCL_AS_GPU", "1"),
+        ("FERROCL_MAX_WORK_GROUP_SIZE", "8"),
+        ("FERROCL_LOCAL_MEM_SIZE", "48KiB"),
+    ]) {
         return;
     }
     let (context, queue) = open();

@@ -16,8 +16,7 @@ fn footprint() -> [usize; 4] {
 
 #[test]
 fn launches_and_builds_leave_nothing_behind() {
-    if !in_child() {
-        child(&[("FERROCL_THREADS", "2")]).passes();
+    if ran_in_child(&[("FERROCL_THREADS", "2")]) {
         return;
     }
     let (context, out_of_order) = (context(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
