@@ -64,6 +64,9 @@ pub struct Plan {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TooLarge;
 
+/// What the loops around a stretch add to its code.
+const STRETCH_COST: u32 = 20;
+
 /// Compiles one kernel of a linked module for the launches that have this specialization.
 pub fn lower(
     module: &Module,
@@ -104,7 +107,8 @@ pub fn lower(
         forms: Default::default(),
     };
     let share = if let Layout::Merged { .. } = layout { specialization.share } else { u32::MAX };
-    let chooser = Chooser { lanes, most_items, share };
+    let kernel_cost = split.stretches.iter().map(|stretch| stretch.cost(stretch.body()) + STRETCH_COST).sum();
+    let chooser = Chooser { lanes, most_items, share, kernel_cost };
     let enqueued = specialization.group.map_or([1; 3], |(_, enqueued)| enqueued);
     let assembled = launch::assemble(&kernel.name, &split, layout, enqueued, chooser, &mut shared);
     let (granule, order, how) = match (layout, assembled.choices.first()) {

@@ -46,6 +46,8 @@ struct Region {
     /// The depth of the innermost cold region around this one, past which nothing is hoisted.
     floor: usize,
     reachable: bool,
+    /// For a loop, how many operations have been placed just before it.
+    hoisted: u32,
 }
 
 /// What became of a region, which decides where its values can be used.
@@ -62,6 +64,9 @@ struct Facts {
     /// No lane, read as unsigned, is above this.
     bound: u64,
 }
+
+/// Past this many, cheap operations stay in a loop: they would only be reloaded there, and slow register allocation.
+const MOST_HOISTED: u32 = 400;
 
 /// The scope of values emitted in unreachable code.
 const NOWHERE: u32 = 0;
@@ -178,7 +183,7 @@ impl Builder {
             entry => drop(entry.insert_entry(fresh)),
         }
         let args = &key[..args.len()];
-        let depth = if constant { 0 } else { self.placement(args) };
+        let depth = if constant { 0 } else { self.placement(op, args) };
         self.append(depth, op, args, &[ty]);
         self.facts[fresh.index()].bound = self.bound_of(op, args, ty);
         fresh
@@ -224,14 +229,19 @@ impl Builder {
     }
 
     /// The depth at which a pure operation on these operands runs least often.
-    fn placement(&self, args: &[Value]) -> usize {
+    fn placement(&mut self, op: Op, args: &[Value]) -> usize {
         let here = self.open.len() - 1;
         if self.loops.is_empty() {
             return here;
         }
         let needed =
             args.iter().map(|&arg| self.depth(arg).unwrap_or(here)).fold(self.current().floor, usize::max);
-        self.loops.iter().find(|&&depth| depth > needed).map_or(here, |depth| depth - 1)
+        let has_room = |depth: usize| self.open[depth].hoisted < MOST_HOISTED || op.cost() != 1;
+        let Some(&outermost) = self.loops.iter().find(|&&depth| depth > needed && has_room(depth)) else {
+            return here;
+        };
+        self.open[outermost].hoisted += 1;
+        outermost - 1
     }
 
     /// Adds an instruction to an open region, and so before any construct that is open in it.
@@ -283,6 +293,7 @@ impl Builder {
             first_scope: None,
             floor,
             reachable,
+            hoisted: 0,
         });
     }
 

@@ -13,12 +13,10 @@ pub use components::Components;
 use estimate::{Estimate, estimate};
 use waits::may_wait;
 
-/// A stretch that costs more than this gets only its general version.
-const LARGEST_DOUBLED: u32 = 2500;
-
-/// The most that a stretch's cost, times the vectors in its tile, may be: at first, and once the kernel is hot.
-const LARGEST_TILED: u32 = 600;
-const LARGEST_HOT_TILED: u32 = 5000;
+/// How much code may be made for the sake of speed: the most that the cost of a stretch, and of the whole kernel,
+/// may be when multiplied by the vectors in a tile. Where one vector is too many, there is no fast version.
+const FIRST_ROOM: (u32, u32) = (700, 2400);
+const HOT_ROOM: (u32, u32) = (5000, 24_000);
 
 /// The numbers of vectors along the two fastest axes that are tried.
 const TILINGS: [[u32; 2]; 7] = [[2, 1], [1, 2], [4, 1], [2, 2], [1, 4], [2, 4], [8, 1]];
@@ -50,6 +48,8 @@ pub struct Chooser {
     pub most_items: u32,
     /// A tile with more work-items than this leaves threads idle.
     pub share: u32,
+    /// The cost of all the stretches.
+    pub kernel_cost: u32,
 }
 
 type Extent = [Option<u32>; 3];
@@ -72,7 +72,7 @@ impl Chooser {
         }
         let orders =
             [[0, 1, 2], [1, 0, 2], [2, 0, 1]].into_iter().filter(|order| extent[order[0]] != Some(1));
-        if !shared.specialization.thorough || calls || stretch.cost(stretch.body()) > LARGEST_DOUBLED {
+        if !shared.specialization.thorough || calls || self.most_vectors(stretch, shared) == 0 {
             let first = orders.map(|order| self.vector(order, extent)).next();
             return first.map_or_else(|| scalar(""), |tile| Choice::new(tile, false, ""));
         }
@@ -100,6 +100,12 @@ impl Chooser {
         Choice { granule, has_rival, ..choice }
     }
 
+    fn most_vectors(self, stretch: &Function, shared: &Shared) -> u32 {
+        let (own, all) = if shared.specialization.hot { HOT_ROOM } else { FIRST_ROOM };
+        let for_stretch = (own / stretch.cost(stretch.body()).max(1)).max(1);
+        for_stretch.min(all / self.kernel_cost.max(1)).min(self.most_items / self.lanes)
+    }
+
     /// The cheapest tile whose axes have one of these orders, and the costs for each work-item.
     fn best_tile(
         self,
@@ -109,8 +115,7 @@ impl Chooser {
         extent: Extent,
         shared: &mut Shared,
     ) -> (Tile, Estimate) {
-        let largest = if shared.specialization.hot { LARGEST_HOT_TILED } else { LARGEST_TILED };
-        let most_vectors = (largest / stretch.cost(stretch.body()).max(1)).min(self.most_items / self.lanes);
+        let most_vectors = self.most_vectors(stretch, shared);
         let mut judge = |tile: Tile| -> (Tile, Estimate) {
             let mut forms = shared.take_forms(tile);
             let shapes =

@@ -209,8 +209,17 @@ impl Walk<'_> {
         let runs = form.leaders.len() == 1
             && form.has_offsets
             && form.offsets.iter().all(|offset| (0..1 << 16).contains(offset));
-        (is_bounded && runs && tested.has_pure_head() && !jumps_out(function, tested.body, None))
-            .then_some(())?;
+        // Each strided loop doubles the code inside it.
+        let mut inner = 0;
+        function.walk(tested.body, &mut |inst| {
+            inner += function.op(inst).construct().and_then(|label| self.shapes[label].strided).iter().count()
+        });
+        (inner <= 1
+            && is_bounded
+            && runs
+            && tested.has_pure_head()
+            && !jumps_out(function, tested.body, None))
+        .then_some(())?;
         (0..form.offsets.len()).max_by_key(|&item| form.offsets[item])
     }
 

@@ -191,11 +191,13 @@ impl Widen<'_, '_> {
             b.memory(Op::Store(access), MemoryOperands { values, ..place }, &[]);
         }
         let (stretch, extent) = (clean(finish(body.b)), [None, Some(1), Some(1)]);
-        let choice = Chooser { lanes, most_items: MOST_ITERATIONS, share: u32::MAX }.choose(
-            &stretch,
-            extent,
-            self.shared,
-        );
+        let choice = Chooser {
+            lanes,
+            most_items: MOST_ITERATIONS,
+            share: u32::MAX,
+            kernel_cost: source.cost(source.body()),
+        }
+        .choose(&stretch, extent, self.shared);
         (choice.tile.items() > 1 && choice.components.is_none()).then_some(())?;
 
         let mut environment = self.environment.clone();
