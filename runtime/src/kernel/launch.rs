@@ -47,7 +47,7 @@ impl NdRange {
             buffers: &[],
             reaches_other_memory: false,
             cache_bytes: machine::CACHE.bytes,
-threads: 1,
+            threads: 1,
             hot: false,
         }
     }
@@ -75,8 +75,13 @@ impl Kernel {
         };
         let (mut parts, mut estimate) = (SmallVec::new(), Some(Duration::ZERO));
         for (bounds, local_size) in range.uniform_boxes() {
-            let shape =
-                LaunchShape { local_size, buffers: &buffers, reaches_other_memory, threads: queue.threads(), ..range.shape(&block) };
+            let shape = LaunchShape {
+                local_size,
+                buffers: &buffers,
+                reaches_other_memory,
+                threads: queue.threads(),
+                ..range.shape(&block)
+            };
             let variant = self.executable.variant(self.context(), self.index, &shape, items(&bounds))?;
             // Through shared memory, a kernel with a loop may be waiting for the very thread that enqueues it.
             let may_wait = reaches_other_memory && variant.plan.item_cost.is_none();
@@ -121,13 +126,14 @@ impl Launch {
         let (plan, threads, estimate) = (&variant.plan, queue.threads(), variant.estimate(items(&bounds)));
         let is_short = estimate.is_some_and(|time| time < WORTH_SHARING);
         // A kernel with a loop may take far longer than it did last time, so it must stay divisible.
-        let pieces = if (threads == 1 && variant.open_trial().is_none()) || (is_short && plan.item_cost.is_some()) {
-            1
-        } else {
-            let wanted =
-                estimate.map_or(usize::MAX, |time| time.div_duration_f32(PIECE_TIME) as usize / threads);
-            threads * wanted.clamp(MIN_PIECES_PER_THREAD, MAX_PIECES_PER_THREAD)
-        };
+        let pieces =
+            if (threads == 1 && variant.open_trial().is_none()) || (is_short && plan.item_cost.is_some()) {
+                1
+            } else {
+                let wanted =
+                    estimate.map_or(usize::MAX, |time| time.div_duration_f32(PIECE_TIME) as usize / threads);
+                threads * wanted.clamp(MIN_PIECES_PER_THREAD, MAX_PIECES_PER_THREAD)
+            };
         let grid = Grid::new(bounds, plan, pieces);
         let trial = variant.open_trial().filter(|_| grid.pieces() > 1);
         let arena_bytes = trial.map_or(0, |trial| trial.rival.plan.arena_bytes).max(plan.arena_bytes);
@@ -138,7 +144,9 @@ impl Launch {
                 for piece in pieces {
                     // SAFETY: the variant was compiled for this launch, the arena has the size that it asked
                     // for, and the command keeps the arguments alive. Beyond that a kernel is trusted.
-                    let run = |variant: &Variant| unsafe { variant.entry()(&launch, arena, arena.add(local_offset), &grid.piece(piece)) };
+                    let run = |variant: &Variant| unsafe {
+                        variant.entry()(&launch, arena, arena.add(local_offset), &grid.piece(piece))
+                    };
                     trial.map_or_else(|| run(variant), |trial| trial.run(variant, run));
                 }
             })

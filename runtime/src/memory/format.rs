@@ -38,7 +38,7 @@ impl Format {
 
     /// The size of a pixel.
     pub fn bytes(self) -> usize {
-        self.0.pixel_size() as usize
+        self.0.pixel_size()
     }
 
     /// Counts the first coordinate in bytes rather than pixels.

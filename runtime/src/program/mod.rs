@@ -18,8 +18,8 @@ use compiler::{Compiler, Product};
 pub use executable::{Executable, Explanation};
 use ferrocl_frontend::{Options, Step};
 use opencl_sys::*;
-pub(crate) use variant::Variant;
 pub(crate) use trial::Trial;
+pub(crate) use variant::Variant;
 
 use crate::{Context, Device, Error, Ref, Result, error, lock, refuse, require};
 

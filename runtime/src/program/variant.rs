@@ -31,9 +31,9 @@ pub struct Variant {
     pub plan: Plan,
     code: Mmap,
     pub(super) compile_time: Duration,
-/// Set once the variant has run long enough to be compared with its rival.
-pub(super) trial: OnceLock<Option<Arc<Trial>>>,
-/// In the last launch; zero if that is not known.
+    /// Set once the variant has run long enough to be compared with its rival.
+    pub(super) trial: OnceLock<Option<Arc<Trial>>>,
+    /// In the last launch; zero if that is not known.
     picoseconds_per_item: AtomicU64,
     total_nanoseconds: AtomicU64,
 }
@@ -61,7 +61,7 @@ impl Variant {
                 .map_or(0, |cost| u64::from(cost.max(1)) * PICOSECONDS_PER_COST)
                 .into(),
             total_nanoseconds: 0.into(),
-trial: OnceLock::new(),
+            trial: OnceLock::new(),
         })
     }
 
@@ -93,4 +93,3 @@ trial: OnceLock::new(),
         self.total_nanoseconds.fetch_add(nanoseconds, Relaxed);
     }
 }
-

@@ -75,10 +75,17 @@ struct Search<'a> {
 
 impl Executable {
     /// The variant for a launch of this many work-items, from memory, from the disk or from the compiler.
-    pub(crate) fn variant(&self, context: &Context, kernel: usize, shape: &LaunchShape, items: u64) -> Result<Arc<Variant>> {
+    pub(crate) fn variant(
+        &self,
+        context: &Context,
+        kernel: usize,
+        shape: &LaunchShape,
+        items: u64,
+    ) -> Result<Arc<Variant>> {
         let specialize = |hot| Specialization::new(self.profile(kernel), &LaunchShape { hot, ..*shape });
         let variants = &mut *lock(&self.kernels[kernel].1);
-        let mut search = Search { executable: self, context, kernel, variants, threads: shape.threads as u32 };
+        let mut search =
+            Search { executable: self, context, kernel, variants, threads: shape.threads as u32 };
         let plain = specialize(context.settings.hot == Some(true));
         let Some(variant) = search.variants.get(&plain) else {
             let made = search.make(&plain)?;
@@ -105,7 +112,9 @@ impl Executable {
 impl Search<'_> {
     fn make(&self, specialization: &Specialization) -> Result<Variant> {
         let Search { executable, context, kernel, .. } = *self;
-        executable.load(context, kernel, specialization).map_or_else(|| executable.compile(context, kernel, specialization), Ok)
+        executable
+            .load(context, kernel, specialization)
+            .map_or_else(|| executable.compile(context, kernel, specialization), Ok)
     }
 
     /// Whether launches that took this long on all their threads together have paid for compiling again.
