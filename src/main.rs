@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{build, cache, completions, demo, doctor, install, run};
+use commands::{build, cache, completions, debug, demo, doctor, install, profile, run};
 
 const EXAMPLES: &str = "Examples:
   ferrocl demo                          build, run and check a kernel
@@ -28,6 +28,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Debug(debug::Debug),
+    Profile(profile::Profile),
     Build(build::Build),
     Demo(demo::Demo),
     /// Register the driver, so that programs find it without `ferrocl run`
@@ -42,6 +44,8 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(command) => command.execute(),
+        Command::Debug(command) => command.execute(),
+        Command::Profile(command) => command.execute(),
         Command::Build(command) => command.execute(),
         Command::Demo(command) => command.execute(),
         Command::Install(place) => place.install(),

@@ -22,6 +22,11 @@ def test_python():
     check(sys.executable, EXAMPLES / "saxpy.py")
 
 
+def test_python_with_a_barrier():
+    output = subprocess.check_output([sys.executable, EXAMPLES / "smooth.py"], text=True)
+    assert output == "1048576 of 1048576 values are right\n"
+
+
 def test_rust():
     manifest, target = EXAMPLES / "rust/Cargo.toml", EXAMPLES.parent / "target/examples"
     check("cargo", "run", "--locked", "--manifest-path", manifest, "--target-dir", target)

@@ -56,6 +56,9 @@ pub struct Outcome<T> {
 /// The stack that [`compile`], [`restore`] and [`link`] need for a source at the limits of nesting.
 pub const STACK_BYTES: usize = 128 << 20;
 
+/// The name of the one file of a unit from a program binary.
+const BINARY_NAME: &str = "<binary>";
+
 impl<T> Outcome<T> {
     fn new(value: Option<T>, log: Log) -> Outcome<T> {
         Outcome { value: value.filter(|_| !log.has_errors()), log: log.finish() }
@@ -73,6 +76,10 @@ impl Object {
     pub fn unit(&self) -> &Unit {
         &self.unit
     }
+
+    pub fn options(&self) -> &Options {
+        &self.tree.options
+    }
 }
 
 /// Preprocesses and checks a source.
@@ -82,7 +89,7 @@ pub fn compile(source: &Source, options: &Options) -> Outcome<Object> {
 
 /// Checks a unit from a program binary again. Its warnings were given when it was compiled.
 pub fn restore(unit: &Unit) -> Outcome<Object> {
-    let source = Source { name: "<binary>", text: unit.text.as_bytes(), ..Source::default() };
+    let source = Source { name: BINARY_NAME, text: unit.text.as_bytes(), ..Source::default() };
     match Options::parse(&unit.options, Step::Compile) {
         Ok(options) => translate(&source, &Options { no_warnings: true, ..options }, Stage::Preprocessed),
         Err(error) => Outcome { value: None, log: format!("error: {error}\n") },

@@ -96,6 +96,26 @@ pub struct File {
     renumberings: Vec<Renumbering>,
 }
 
+impl File {
+    /// The lines that `#line` directives put in another file, each at its number.
+    pub fn lines_of(&self, name: &str) -> String {
+        /// A directive must not make the text huge.
+        const MOST_LINES: usize = 1 << 20;
+        let ends = self.renumberings.iter().skip(1).map(|next| next.index - 1).chain([self.text.lines.len()]);
+        let mut lines = Vec::new();
+        for (mark, end) in self.renumberings.iter().zip(ends).filter(|(mark, _)| *mark.name == *name) {
+            for (index, number) in (mark.index..end).zip(mark.number.max(1) as usize..MOST_LINES) {
+                let line = self.text.clean[self.text.line_range(index)].trim_end();
+                lines.resize(lines.len().max(number), "");
+                if !line.is_empty() && !line.starts_with('#') {
+                    lines[number - 1] = line;
+                }
+            }
+        }
+        lines.join("\n") + "\n"
+    }
+}
+
 /// A `#line` directive: the line with this index has this number and file name.
 struct Renumbering {
     index: usize,

@@ -236,6 +236,8 @@ pub struct Variable {
     pub storage: Storage,
     /// How often it is named other than to read it or a part of it. With none, it keeps its first value.
     pub other_uses: u32,
+    /// The last token of its scope, unless that is the file.
+    pub scope_end: Option<Span>,
 }
 
 #[derive(Clone, Default)]

@@ -120,7 +120,11 @@ pub struct VariableData {
     pub name: String,
     pub ty: SourceType,
     pub loc: Loc,
+    /// The last token of its scope. There is none for the program's own scope.
+    pub scope_end: Loc,
     pub is_parameter: bool,
+    /// Its `Alloca` holds only its address, as for a large parameter.
+    pub by_address: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

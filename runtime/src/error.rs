@@ -41,6 +41,12 @@ macro_rules! require {
     };
 }
 
+impl From<ferrocl_debug::gdb::Error> for Error {
+    fn from(cause: ferrocl_debug::gdb::Error) -> Error {
+        error!(CL_OUT_OF_RESOURCES, "{cause}")
+    }
+}
+
 /// Turns a panic, which is a bug in Ferrocl, into an error that says so.
 pub fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {

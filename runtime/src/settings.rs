@@ -20,6 +20,12 @@ pub struct Settings {
     pub cache_size: u64,
     /// Whether kernels are compiled for their very arguments. `None` is once they have run long enough.
     pub hot: Option<bool>,
+    /// Builds every program as `-g` does.
+    pub debug: bool,
+    /// The global id of the only work-item that gdb's breakpoints see.
+    pub debug_item: Option<[i64; 3]>,
+    /// Names kernels for `perf`.
+    pub perf: bool,
     pub as_gpu: bool,
     pub max_work_group_size: usize,
     pub local_mem_size: u64,
@@ -35,6 +41,9 @@ impl Default for Settings {
             cache: true,
             cache_size: 512 << 20,
             hot: None,
+            debug: false,
+            debug_item: None,
+            perf: ferrocl_debug::perf::is_parent(),
             as_gpu: false,
             max_work_group_size: MAX_WORK_GROUP_SIZE as usize,
             local_mem_size: 256 << 10,
@@ -75,6 +84,9 @@ const SETTINGS: &[Setting] = settings! {
     "cache", true, SWITCH, cache = switch;
     "cache_size", true, "a size such as 100MiB", cache_size = size;
     "hot", true, "0, 1 or auto", hot = |text| if text == "auto" { Some(None) } else { switch(text).map(Some) };
+    "debug", true, SWITCH, debug = switch;
+    "debug_item", false, "a global id such as 5 or 5,2", debug_item = |text| ferrocl_debug::gdb::parse_item(text).map(Some);
+    "perf", true, SWITCH, perf = switch;
     "as_gpu", false, SWITCH, as_gpu = switch;
     "max_work_group_size", false, "a number from 1 to 4096",
         max_work_group_size = |text| text.parse().ok().filter(|items| (1..=MAX_WORK_GROUP_SIZE as usize).contains(items));

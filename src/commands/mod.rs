@@ -3,7 +3,9 @@
 pub mod build;
 pub mod cache;
 pub mod completions;
+pub mod debug;
 pub mod demo;
 pub mod doctor;
 pub mod install;
+pub mod profile;
 pub mod run;

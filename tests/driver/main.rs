@@ -5,6 +5,7 @@ mod harness;
 
 mod builtins;
 mod command;
+mod debugging;
 mod first_kernels;
 mod language;
 mod optimizer;

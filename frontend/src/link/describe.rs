@@ -4,6 +4,8 @@ use ferrocl_builtins::Scalar;
 use ferrocl_ir::{self as ir, Loc, SourceFile, SourceShape, SourceType, SourceTypeData, VariableData};
 
 use super::Linker;
+use crate::BINARY_NAME;
+use crate::lower::is_large;
 use crate::sources::Position;
 use crate::symbol::sym;
 use crate::tree::{Storage, VariableId};
@@ -19,6 +21,9 @@ impl Linker<'_> {
         let file = *self.files.entry((self.unit, position.name.clone())).or_insert_with(|| {
             let text =
                 position.file.original.as_ref().filter(|_| *position.name == position.file.name).cloned();
+            let text = text.or_else(|| {
+                (&*position.file.name == BINARY_NAME).then(|| position.file.lines_of(position.name))
+            });
             files.push(SourceFile { name: position.name.to_string(), text });
             next
         });
@@ -31,11 +36,19 @@ impl Linker<'_> {
         if variable.name == sym::EMPTY {
             return None;
         }
+        let is_parameter = matches!(variable.storage, Storage::Parameter);
+        let [loc, scope_end] = [Some(variable.span), variable.scope_end].map(|span| {
+            span.map_or_else(Loc::default, |span| {
+                self.loc(&origins.sources.position(origins.sources.root(span)))
+            })
+        });
         let data = VariableData {
             name: origins.symbols[variable.name].into(),
             ty: self.source_type(variable.ty, 0),
-            loc: self.loc(&origins.sources.position(origins.sources.root(variable.span))),
-            is_parameter: matches!(variable.storage, Storage::Parameter),
+            loc,
+            scope_end,
+            is_parameter,
+            by_address: is_parameter && is_large(self.tree(), variable.ty),
         };
         Some(self.module.variables.push(data))
     }

@@ -143,6 +143,14 @@ impl Lowerer<'_, '_> {
         self.reserve(ty, None)
     }
 
+    /// Leaves the address of a large parameter where a debugger finds it.
+    pub(super) fn note_address(&mut self, id: VariableId, address: Value) {
+        self.locate(self.tree.variables[id].span);
+        let description = self.linker.as_mut().and_then(|linker| linker.describe(id));
+        let place = self.reserve(Type::SIZE, description);
+        self.store(place, Type::SIZE, &[address]);
+    }
+
     /// Gives an automatic variable its memory. A table that is only ever read is shared by all work-items.
     pub(super) fn allocate(&mut self, id: VariableId) -> Place {
         let variable = &self.tree.variables[id];

@@ -21,7 +21,8 @@ use crate::sources::Span;
 use crate::tree::{FunctionId, Tree, VariableId};
 use crate::types::Type;
 pub use constant::{constant_bits, static_data};
-use memory::{Place, is_large, parts};
+pub use memory::is_large;
+use memory::{Place, parts};
 
 struct Lowerer<'a, 'l> {
     tree: &'a Tree,
@@ -83,6 +84,7 @@ pub fn function(tree: &Tree, linker: &mut Linker, id: FunctionId) -> Result<ir::
                 Space::Private
             };
             lowerer.variables.insert(param, Place::new(values[0], space));
+            lowerer.note_address(param, values[0]);
         } else {
             let place = lowerer.allocate(param);
             lowerer.store(place, ty, &values);

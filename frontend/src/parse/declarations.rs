@@ -72,6 +72,7 @@ impl Parser<'_> {
             span: name.span,
             storage,
             other_uses: 0,
+            scope_end: None,
         });
         if is_automatic {
             self.body.variables.push(id);

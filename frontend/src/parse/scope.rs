@@ -132,6 +132,13 @@ impl Parser<'_> {
     pub(super) fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let marks = (self.names.open(), self.tags.open());
         let outcome = parse(self);
+        for &(name, _) in self.names.shadowed[marks.0..].iter().filter(|_| self.body.function.is_some()) {
+            if let Some(Binding { value: Meaning::Variable(id), span, .. }) = self.names.get(name)
+                && self.tree.variables[id].span == span
+            {
+                self.tree.variables[id].scope_end = Some(self.tokens[self.at - 1].span);
+            }
+        }
         self.names.close(marks.0);
         self.tags.close(marks.1);
         outcome

@@ -13,12 +13,17 @@ use crate::{contain_panic, lock};
 pub const PRINTF_BUFFER_BYTES: usize = 1 << 20;
 
 /// The host's side of one launch.
-#[derive(Default)]
 pub struct Host {
+    /// Otherwise text is printed at once, as someone who steps through a kernel expects.
+    is_buffered: bool,
     printed: Mutex<Vec<u8>>,
 }
 
 impl Host {
+    pub fn new(is_buffered: bool) -> Host {
+        Host { is_buffered, printed: Mutex::default() }
+    }
+
     /// An [`abi::Host`], for a launch whose `context` is a `Host`.
     pub unsafe extern "C" fn entry(
         launch: *const abi::Launch,
@@ -55,6 +60,6 @@ impl Environment for &Host {
     fn print(&mut self, text: &[u8]) -> bool {
         let mut printed = lock(&self.printed);
         printed.extend_from_slice(text);
-        printed.len() < PRINTF_BUFFER_BYTES || flush(&mut printed)
+        (self.is_buffered && printed.len() < PRINTF_BUFFER_BYTES) || flush(&mut printed)
     }
 }

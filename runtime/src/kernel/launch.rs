@@ -4,6 +4,8 @@ use std::array::from_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ferrocl_debug::gdb;
+use ferrocl_debug::profile::{self, Activity};
 use ferrocl_ir::abi::{self, ARENA_ALIGN, Bounds, LOCAL_SLACK};
 use ferrocl_optimizer::{LaunchShape, Specialization};
 use smallvec::SmallVec;
@@ -28,10 +30,13 @@ const MIN_PIECES_PER_THREAD: usize = 2;
 /// All that a launch needs once it is in a queue.
 struct Launch {
     executable: Arc<Executable>,
+    kernel: usize,
     range: NdRange,
     arguments: Block,
     local_bytes: usize,
-    /// One, unless the groups are not uniform.
+    /// The memory objects of the arguments, if the process is being profiled.
+    objects: Vec<usize>,
+    /// One, unless the groups are not uniform or the program is for gdb.
     parts: SmallVec<[(Bounds, Arc<Variant>); 1]>,
 }
 
@@ -73,8 +78,9 @@ impl Kernel {
             );
             arguments.snapshot(self.signature())?
         };
-        let (mut parts, mut estimate) = (SmallVec::new(), Some(Duration::ZERO));
-        for (bounds, local_size) in range.uniform_boxes() {
+        let has_variants = self.executable.debug.is_none();
+        let (mut parts, mut estimate) = (SmallVec::new(), has_variants.then_some(Duration::ZERO));
+        for (bounds, local_size) in range.uniform_boxes().filter(|_| has_variants) {
             let shape = LaunchShape {
                 local_size,
                 buffers: &buffers,
@@ -91,8 +97,17 @@ impl Kernel {
                 .map(|(sum, part)| sum + part);
             parts.push((bounds, variant));
         }
-        let launch =
-            Launch { executable: self.executable.clone(), range, arguments: block, local_bytes, parts };
+        let objects =
+            memory.iter().filter(|_| profile::is_on()).map(|memory| memory.root().address()).collect();
+        let launch = Launch {
+            executable: self.executable.clone(),
+            kernel: self.index,
+            objects,
+            range,
+            arguments: block,
+            local_bytes,
+            parts,
+        };
         let estimate = estimate.map(|time| time / queue.threads() as u32);
         Ok(Work::new(estimate, move |queue| launch.run(queue)).using(memory))
     }
@@ -115,11 +130,31 @@ impl Kernel {
 
 impl Launch {
     fn run(&self, queue: &Queue) -> Result<()> {
-        let host = Host::default();
-        let outcome =
-            self.parts.iter().try_for_each(|(bounds, variant)| self.run_part(queue, &host, *bounds, variant));
+        let host = Host::new(self.executable.debug.is_none());
+        let run = || match &self.executable.debug {
+            Some(program) => self.run_for_gdb(queue, &host, program),
+            None => self
+                .parts
+                .iter()
+                .try_for_each(|(bounds, variant)| self.run_part(queue, &host, *bounds, variant)),
+        };
+        let outcome = profile::time(run, |_| {
+            let (kernel, NdRange { global, local, .. }) =
+                (self.executable.kernel_name(self.kernel), self.range);
+            Some(Activity::Run { kernel, global, local, memory: self.objects.clone() })
+        });
         host.finish();
         outcome
+    }
+
+    fn run_for_gdb(&self, queue: &Queue, host: &Host, program: &gdb::Program) -> Result<()> {
+        let (range, mut outcome) =
+            (gdb::Range { launch: &self.describe(host), local_size: self.range.local }, Ok(()));
+        run_kernels(queue.context.id, program.arena_bytes(range), |arena| {
+            // SAFETY: the arena has the size that was asked for, and the command keeps the arguments alive.
+            outcome = unsafe { program.run(self.kernel, range, arena) };
+        })?;
+        Ok(outcome?)
     }
 
     fn run_part(&self, queue: &Queue, host: &Host, bounds: Bounds, variant: &Variant) -> Result<()> {

@@ -152,7 +152,7 @@ impl Memory {
     }
 
     /// The object that owns this one's bytes.
-    fn root(&self) -> &Memory {
+    pub(crate) fn root(&self) -> &Memory {
         self.parent().map_or(self, |(parent, _)| parent.root())
     }
 

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use ferrocl_debug::profile::{self, Activity};
+
 use super::Region;
 use super::stream::{finish_streaming, writer};
 use crate::Result;
@@ -35,13 +37,15 @@ impl Region {
     }
 }
 
-/// Calls `visit` with a row's number and a range of its bytes, until all of `bytes` are covered.
+/// Calls `visit` with a row's number and a range of its bytes, until all of the target is covered.
 fn for_each_run(
-    bytes: usize,
+    target: &Region,
+    source: Option<&Region>,
     row_bytes: usize,
     threads: usize,
     visit: impl Fn(usize, Range<usize>) + Sync,
 ) -> Result<()> {
+    let bytes = target.bytes();
     let body = |pieces: &mut dyn Iterator<Item = usize>| {
         for piece in pieces {
             let (mut at, end) = (piece * PIECE, bytes.min((piece + 1) * PIECE));
@@ -55,7 +59,11 @@ fn for_each_run(
         finish_streaming();
         Ok(())
     };
-    parallel::share(bytes.div_ceil(PIECE), threads, true, &body).map(drop)
+    let object = |region: &Region| region.owner.as_ref().map(|owner| owner.root().address);
+    profile::time(
+        || parallel::share(bytes.div_ceil(PIECE), threads, true, &body).map(drop),
+        |_| Some(Activity::Copy { from: source.and_then(object), to: object(target), bytes: bytes as u64 }),
+    )
 }
 
 pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<()> {
@@ -67,7 +75,7 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
     let bytes = target.bytes();
     let row_bytes = if target.is_contiguous() && source.is_contiguous() { bytes } else { target.shape[0] };
     let write = writer(2 * bytes);
-    for_each_run(bytes, row_bytes, threads, |row, run| {
+    for_each_run(target, Some(source), row_bytes, threads, |row, run| {
         let (from, to) = (source.row(row) + run.start, target.row(row) + run.start);
         // SAFETY: the run lies within both regions.
         unsafe { write(from, to, run.len()) };
@@ -75,11 +83,10 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
 }
 
 fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
-    let (bytes, row_bytes) =
-        (target.bytes(), if target.is_contiguous() { target.bytes() } else { target.shape[0] });
+    let row_bytes = if target.is_contiguous() { target.bytes() } else { target.shape[0] };
     let tile = pattern.repeat(TILE.min(row_bytes) / pattern.len());
-    let write = writer(bytes);
-    for_each_run(bytes, row_bytes, threads, |row, run| {
+    let write = writer(target.bytes());
+    for_each_run(target, None, row_bytes, threads, |row, run| {
         let row = target.row(row);
         for start in run.clone().step_by(tile.len()) {
             // SAFETY: the run lies within the region. It starts on a whole pattern, since every piece does.

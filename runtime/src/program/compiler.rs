@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use ferrocl_debug::gdb;
 use ferrocl_frontend::{Object, Options, Outcome, Source};
 
 use super::{Binary, BinaryKind, Executable, seal};
-use crate::device;
 use crate::threads::workspace::run_compiler;
+use crate::{Settings, device};
 
 /// What a program has in memory beside its binary.
 #[derive(Clone, Default)]
@@ -29,14 +30,21 @@ impl Drop for Product {
 }
 
 /// Each step gives `None` once it has logged why it failed.
-pub struct Compiler {
+pub struct Compiler<'a> {
+    settings: &'a Settings,
+    /// The step was given `-g`.
+    debug: bool,
     log: String,
 }
 
-impl Compiler {
+impl Compiler<'_> {
     /// Gives what `work` made, and the log.
-    pub fn run<T>(work: impl FnOnce(&mut Compiler) -> Option<T>) -> (Option<T>, String) {
-        let mut compiler = Compiler { log: String::new() };
+    pub fn run<T>(
+        settings: &Settings,
+        options: &Options,
+        work: impl FnOnce(&mut Compiler) -> Option<T>,
+    ) -> (Option<T>, String) {
+        let mut compiler = Compiler { settings, debug: options.debug, log: String::new() };
         let made = run_compiler(|| Ok(work(&mut compiler)));
         (compiler.note(made).flatten(), compiler.log)
     }
@@ -73,7 +81,11 @@ impl Compiler {
         }
         let module =
             self.take(ferrocl_frontend::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>()))?;
-        let executable = self.note(Executable::new(module, seal::hash(&binary)))?;
+        let mut executable = self.note(Executable::new(module, seal::hash(&binary)))?;
+        if self.debug || self.settings.debug || objects.iter().any(|object| object.options().debug) {
+            let program = gdb::Program::new(&executable.module, self.settings.debug_item);
+            executable.debug = Some(self.note(program.map_err(Into::into))?);
+        }
         Some((binary, Product { objects: Vec::new(), executable: Some(Arc::new(executable)) }))
     }
 }

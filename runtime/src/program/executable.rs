@@ -3,6 +3,8 @@
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
+use ferrocl_debug::gdb;
+use ferrocl_debug::profile::{self, Activity, KernelName};
 use ferrocl_ir::{Module, Space};
 use ferrocl_optimizer::{Lowered, Options, Profile, Specialization};
 
@@ -17,9 +19,11 @@ use crate::{Context, Error, Result, driver_id, error};
 pub struct Executable {
     pub(crate) module: Module,
     /// The hash of all that the module was made from.
-    identity: u128,
+    pub(super) identity: u128,
     /// The program's `global` and `constant` variables.
     pub(crate) data: Allocation,
+    /// If gdb is to step through the program, the code that runs in place of all variants.
+    pub(crate) debug: Option<gdb::Program>,
     /// One for each of the module's kernels.
     pub(super) kernels: Vec<(OnceLock<Profile>, Mutex<Variants>)>,
 }
@@ -47,7 +51,7 @@ impl Executable {
         let mut data = Allocation::aligned(layout.size as usize, BASE_ALIGN.max(layout.align as usize))?;
         module.initialise_data(data.bytes_mut());
         let kernels = module.kernels.iter().map(|_| Default::default()).collect();
-        Ok(Executable { module, identity, data, kernels })
+        Ok(Executable { module, identity, data, debug: None, kernels })
     }
 
     pub fn kernel_names(&self) -> Vec<&str> {
@@ -73,6 +77,10 @@ impl Executable {
         self.kernels[kernel].0.get().expect("a kernel is prepared when its first object is made")
     }
 
+    pub(crate) fn kernel_name(&self, kernel: usize) -> KernelName {
+        KernelName { name: self.module.kernels[kernel].name.clone(), program: self.identity as u64 }
+    }
+
     fn cache_key(&self, context: &Context, kernel: usize, specialization: &Specialization) -> u128 {
         seal::hash(&(driver_id(), self.identity, kernel, specialization, context.target, options(context)))
     }
@@ -84,7 +92,16 @@ impl Executable {
         kernel: usize,
         specialization: &Specialization,
     ) -> Option<Variant> {
-        Variant::new(&context.cache.as_ref()?.load(self.cache_key(context, kernel, specialization))?).ok()
+        let load = || {
+            Variant::new(
+                context,
+                &context.cache.as_ref()?.load(self.cache_key(context, kernel, specialization))?,
+            )
+            .ok()
+        };
+        profile::time(load, |variant| {
+            variant.as_ref().map(|_| Activity::Compile { kernel: self.kernel_name(kernel), is_cached: true })
+        })
     }
 
     pub(super) fn compile(
@@ -94,12 +111,16 @@ impl Executable {
         specialization: &Specialization,
     ) -> Result<Variant> {
         let start = Instant::now();
-        let compiled = run_compiler(|| {
+        let compile = || {
             let Lowered { unit, plan, .. } = self.lower(context, kernel, specialization)?;
             let code = ferrocl_codegen::compile(&unit, context.target).map_err(back_end_failure)?;
             Ok(Compiled { code, plan, compile_time: start.elapsed() })
-        })?;
-        let variant = Variant::new(&compiled)?;
+        };
+        let compiled = profile::time(
+            || run_compiler(compile),
+            |_| Some(Activity::Compile { kernel: self.kernel_name(kernel), is_cached: false }),
+        )?;
+        let variant = Variant::new(context, &compiled)?;
         if let Some(cache) = &context.cache {
             cache.store(self.cache_key(context, kernel, specialization), compiled);
         }

@@ -16,6 +16,7 @@ use binary::BinaryKind;
 pub(crate) use cache::Cache;
 use compiler::{Compiler, Product};
 pub use executable::{Executable, Explanation};
+use ferrocl_debug::profile::{self, Activity};
 use ferrocl_frontend::{Options, Step};
 use opencl_sys::*;
 pub(crate) use trial::Trial;
@@ -167,7 +168,13 @@ impl Program {
     ) -> Result<()> {
         self.begin(devices, text)?;
         let (made, log) = match &options {
-            Ok(options) => Compiler::run(|compiler| work(compiler, options)),
+            Ok(options) => profile::time(
+                || Compiler::run(&self.context.settings, options, |compiler| work(compiler, options)),
+                |(made, _)| {
+                    let executable = made.as_ref().and_then(|(_, product)| product.executable.as_ref());
+                    Some(Activity::Build { program: executable.map(|executable| executable.identity as u64) })
+                },
+            ),
             Err(error) => (None, format!("error: {}\n", error.reason)),
         };
         let mut state = lock(&self.state);

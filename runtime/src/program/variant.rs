@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Trial;
 use crate::threads::workspace::MAX_FRAME_BYTES;
-use crate::{Result, error, require};
+use crate::{Context, Result, error, require};
 
 /// A guess at the time that a unit of [`Plan::item_cost`] takes, until a launch has been measured.
 const PICOSECONDS_PER_COST: u64 = 100;
@@ -29,7 +29,7 @@ pub(super) struct Compiled {
 /// Machine code that is ready to run, and how long it has been taking.
 pub struct Variant {
     pub plan: Plan,
-    code: Mmap,
+    code: Arc<Mmap>,
     pub(super) compile_time: Duration,
     /// Set once the variant has run long enough to be compared with its rival.
     pub(super) trial: OnceLock<Option<Arc<Trial>>>,
@@ -39,7 +39,10 @@ pub struct Variant {
 }
 
 impl Variant {
-    pub(super) fn new(Compiled { code, plan, compile_time }: &Compiled) -> Result<Variant> {
+    pub(super) fn new(
+        context: &Context,
+        Compiled { code, plan, compile_time }: &Compiled,
+    ) -> Result<Variant> {
         require!(
             code.stack_bytes() <= MAX_FRAME_BYTES,
             CL_OUT_OF_RESOURCES,
@@ -51,10 +54,17 @@ impl Variant {
             pages.copy_from_slice(&image);
             pages.make_exec()
         });
+        let mapped = Arc::new(
+            mapped.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "cannot map executable memory: {cause}"))?,
+        );
+        if context.settings.perf
+            && let Err(cause) = ferrocl_debug::perf::name(mapped.clone(), &code.symbols)
+        {
+            context.report(&format!("cannot name a kernel for perf: {cause}"));
+        }
         Ok(Variant {
             plan: plan.clone(),
-            code: mapped
-                .map_err(|cause| error!(CL_OUT_OF_RESOURCES, "cannot map executable memory: {cause}"))?,
+            code: mapped,
             compile_time: *compile_time,
             picoseconds_per_item: plan
                 .item_cost

@@ -113,5 +113,5 @@ fn arguments_are_described_only_if_the_build_asked_for_it() {
     let ask = |name| info!(clGetKernelArgInfo(described.raw(), 0, name));
     assert_eq!([CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME].map(|name| ask(name).text()), ["tile", "int*"]);
     assert_eq!(ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER).value::<u32>(), CL_KERNEL_ARG_ADDRESS_LOCAL);
-    assert_eq!(ask(CL_KERNEL_ARG_TYPE_QUALIFIER).value::<u64>(), CL_KERNEL_ARG_TYPE_CONST.into());
+    assert_eq!(ask(CL_KERNEL_ARG_TYPE_QUALIFIER).value::<u64>(), u64::from(CL_KERNEL_ARG_TYPE_CONST));
 }
