@@ -124,6 +124,8 @@ pub struct Function {
     pub constructs: PrimaryMap<Label, Construct>,
     pub patterns: PrimaryMap<Pattern, Vec<u64>>,
     pub(crate) operands: Vec<Value>,
+    #[serde(skip)]
+    pub(crate) bounds: Vec<u64>,
 }
 
 impl Function {
@@ -193,6 +195,11 @@ impl Function {
             Some((Op::Const(bits), _)) => Some(bits),
             _ => None,
         }
+    }
+
+    /// No lane of a value, read as unsigned, is above this: [`crate::Builder::bound`], once the function is done.
+    pub fn bound(&self, value: Value) -> u64 {
+        self.bounds.get(value.index()).copied().unwrap_or(self.ty(value).ones())
     }
 
     pub fn is_undef(&self, value: Value) -> bool {

@@ -38,7 +38,7 @@ fn drop_unused(insts: &mut Vec<Inst>, uses: &mut [u32]) {
     let mut needed = vec![false; insts.len()];
     for (inst, needed) in insts.iter().zip(&mut needed).rev() {
         *needed = match inst.role {
-            Role::Effect | Role::Scratch => true,
+            Role::Effect => true,
             Role::SetsFlags => std::mem::take(&mut flags_are_read),
             // A branch defines nothing.
             Role::ReadsFlags => inst.defs().all(|def| uses[def.index()] > 0),

@@ -57,10 +57,7 @@ pub mod frame {
     pub const SPARE: i32 = 0;
     /// Two slots for the allocator's moves.
     pub const MOVES: i32 = SPARE + SLOT_BYTES;
-    /// Vectors that are being read lane by lane.
-    pub const SCRATCH: i32 = MOVES + 2 * SLOT_BYTES;
-    pub const SCRATCH_SLOTS: usize = 4;
-    pub const SPILLS: i32 = SCRATCH + SCRATCH_SLOTS as i32 * SLOT_BYTES;
+    pub const SPILLS: i32 = MOVES + 2 * SLOT_BYTES;
 }
 
 /// The low bytes of a virtual register. An instruction that reads it from memory reads this many.
@@ -198,8 +195,7 @@ pub enum Role {
     /// It only sets the flags, which nothing changes until they are read.
     SetsFlags,
     ReadsFlags,
-    /// It writes a scratch slot, which no `Copy` reads.
-    Scratch,
+
     /// It stays, and no load moves past it.
     Effect,
 }

@@ -45,7 +45,7 @@ pub fn for_each_case(count: u64, mut test: impl FnMut(&mut Case)) {
             let ready = case.finish();
             if runs_here(target) {
                 ready.compare(&run(&ready.code, &ready.memory));
-            } else if bochs::is_wanted() {
+            } else if bochs::is_wanted() && bochs::decodes(&assembly(&ready.unit, target).unwrap()) {
                 emulated.push(ready);
             }
         }

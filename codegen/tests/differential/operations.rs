@@ -107,6 +107,11 @@ fn permutes_and_extracts() {
                 let alone = case.input(ty);
                 for scalar in [case.extract(x, lane), case.extract(alone, lane)] {
                     case.output(scalar);
+                    if ty == Type::I32.widen() {
+                        for long in [case.sext(scalar, Type::I64), case.zext(scalar, Type::I64)] {
+                            case.output(long);
+                        }
+                    }
                 }
             }
         }

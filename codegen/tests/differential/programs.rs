@@ -1,6 +1,6 @@
 //! Random functions with nested control flow and more live values than registers.
 
-use ferrocl_ir::{Access, Binary, Convert, Hint, Label, Mem, Op, Space, Type, Value};
+use ferrocl_ir::{Access, Binary, Compare, Convert, Hint, Label, Mem, Op, Space, Type, Value};
 
 use crate::accesses::random_access;
 use crate::calls::call_native;
@@ -119,7 +119,18 @@ impl Program<'_> {
         let case = &mut *self.case;
         let bitwise = [Binary::And, Binary::Or, Binary::Xor];
         let (first, second) = (case.pick(&bitwise), case.pick(&bitwise));
-        match case.rng.u8(..6) {
+        match case.rng.u8(..9) {
+            6 | 7 if ty.is_int() => {
+                let (bit, limit) = (1u64 << case.rng.u32(..ty.bits()), case.rng.u32(..3));
+                let field = case.pick(&[bit, bit, 3, u64::MAX]);
+                let (field, op) = (
+                    case.and(z, field),
+                    case.pick(&[Compare::Eq, Compare::Ne, Compare::Lt, Compare::Le, Compare::ULt]),
+                );
+                let field = if case.rng.u8(..4) == 0 { case.truncate(field) } else { field };
+                let condition = case.compare(op, field, limit / 2);
+                case.select(condition, x, y)
+            }
             0 => {
                 let (inverse, less) = (case.not(p), case.lt(x, y));
                 let other = case.pick(&[q, less]);
@@ -168,7 +179,16 @@ impl Program<'_> {
         if self.case.rng.bool() {
             return self.pool.extend(self.case.emit(Op::Load(access), &[base], &[ty]));
         }
-        let value = self.value(ty);
+        let mut value = self.value(ty);
+        if ty.is_int() && self.case.rng.bool() {
+            let old = self.case.emit(Op::Load(access), &[base], &[ty])[0];
+            if self.case.rng.u8(..4) == 0 {
+                self.shared_access(ty);
+            }
+            let op = self.case.pick(&[Binary::Add, Binary::Sub, Binary::And, Binary::Or, Binary::Xor]);
+            let [x, y] = self.case.pick(&[[old, value], [value, old]]);
+            value = self.case.binary(op, x, y);
+        }
         let value = self.case.canonical(value);
         self.case.store(access, base, value);
     }

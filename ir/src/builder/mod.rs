@@ -117,6 +117,7 @@ impl Builder {
             self.ret(&results);
         }
         self.function.constructs[Function::BODY].regions[0] = std::mem::take(&mut self.open[0].insts);
+        self.function.bounds = self.facts.iter().map(|facts| facts.bound).collect();
         self.function
     }
 

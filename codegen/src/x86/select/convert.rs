@@ -7,7 +7,7 @@ use smallvec::smallvec;
 use super::{Parts, Selector, lane_bytes, sized};
 use crate::x86::machine::Arg::{self, Imm, Rm, Use};
 use crate::x86::machine::Class::{General, Vector};
-use crate::x86::machine::{Address, Base, Op, Reg, Role, frame};
+use crate::x86::machine::Reg;
 
 /// `vcvtps2ph`'s rounding mode.
 const TO_NEAREST: Arg = Imm(0);
@@ -22,7 +22,7 @@ impl Selector<'_> {
                 let flag = self.zero_extended(value).view(bytes);
                 self.update(Neg, flag, &[])
             }
-            Convert::SExt => self.sign_extended(x),
+            Convert::SExt => self.sign_extended(value),
             Convert::Bitcast => self.cross(x),
             Convert::FromSigned => {
                 let rest = self.constant(8, &[0]).view(16);
@@ -43,16 +43,25 @@ impl Selector<'_> {
         }
     }
 
-    /// An instruction with a 32-bit result clears the upper half by itself.
-    fn zero_extended(&mut self, value: Value) -> Reg {
-        let x = self.reg(value);
-        match self.ir.def(value) {
-            Some((ir::Op::Load(_) | ir::Op::Binary(_) | ir::Op::Compare(_), _)) => x,
-            _ => self.def(Mov, General, 4, &[Rm(x)]),
-        }
+    /// Whether an `I32` comes from an instruction with a 32-bit result, which clears the upper half.
+    fn is_clean(&self, value: Value) -> bool {
+        matches!(self.ir.def(value), Some((ir::Op::Load(_) | ir::Op::Binary(_) | ir::Op::Compare(_), _)))
     }
 
-    pub(super) fn sign_extended(&mut self, x: Reg) -> Reg {
+    fn zero_extended(&mut self, value: Value) -> Reg {
+        let x = self.reg(value);
+        if self.is_clean(value) { x } else { self.def(Mov, General, 4, &[Rm(x)]) }
+    }
+
+    pub(super) fn sign_extended(&mut self, value: Value) -> Reg {
+        let x = self.reg(value);
+        let is_whole = match self.ir.def(value) {
+            Some((ir::Op::Extract(_), &[vector])) => self.is_read_whole(vector),
+            _ => self.is_clean(value) && self.ir.bound(value) <= i32::MAX as u64,
+        };
+        if is_whole {
+            return x.view(8);
+        }
         self.share(Movsxd, General, 8, &[Rm(x)])
     }
 
@@ -182,16 +191,31 @@ impl Selector<'_> {
         self.def(if x.bytes == 8 { Vbroadcastsd } else { Vbroadcastss }, Vector, self.vectors.bytes, &[Rm(x)])
     }
 
+    fn is_read_whole(&self, vector: Value) -> bool {
+        self.cfg.uses[vector] >= self.lanes() as u32
+    }
+
+    /// One of the lanes of a vector that is read whole, extended to 64 bits. Moves out of vectors are scarce, so
+    /// 32-bit lanes leave in pairs.
+    pub(super) fn integer_lane(&mut self, x: Reg, lane: usize, size: usize) -> Reg {
+        let piece = self.piece(x, 16, (lane * size / 16) as u8);
+        let pair = match lane * size % 16 / 8 {
+            0 => self.share(Vmovq, General, 8, &[Use(piece)]),
+            _ => self.share(Vpextrq, General, 8, &[Use(piece), Imm(1)]),
+        };
+        match (size, lane % 2) {
+            (4, 0) => self.share(Movsxd, General, 8, &[Rm(pair.view(4))]),
+            (4, _) => self.update(Sar, pair, &[Imm(32)]),
+            _ => pair,
+        }
+    }
+
     pub(super) fn extract(&mut self, vector: Value, lane: usize) -> Reg {
         let (ty, parts) = (self.ir.ty(vector).lane(), self.parts(vector));
         let (size, lanes) = (lane_bytes(ty), self.lanes() / parts.len());
         let (part, offset) = (parts[lane / lanes], (lane % lanes) as u8 * size);
-        // A vector that is read lane by lane is cheaper to store once.
-        if offset >= 16 && self.cfg.uses[vector] >= self.lanes() as u32 {
-            let address = self.in_scratch(part).at(offset.into(), size);
-            let (mnemonic, class) =
-                if ty.is_float() { (sized([Vmovss, Vmovsd], ty), Vector) } else { (Mov, General) };
-            return self.def(mnemonic, class, size, &[address]);
+        if ty == Type::I32 && self.is_read_whole(vector) {
+            return self.integer_lane(part, lane, 4).view(4);
         }
         let piece = self.piece(part, 16, offset / 16);
         match (offset % 16 / size, ty.is_float()) {
@@ -204,21 +228,5 @@ impl Selector<'_> {
                 self.def(sized([Vpextrd, Vpextrq], ty), General, size, &[Use(piece), Imm(at.into())])
             }
         }
-    }
-
-    /// Memory that holds a vector, until as many others as there are slots have been asked for.
-    pub(super) fn in_scratch(&mut self, x: Reg) -> Address {
-        if let Some(offset) = self.function.constant(x.vreg) {
-            return Address::new(Base::Pool, offset);
-        }
-        let (slots, filled) = &mut self.scratch;
-        let found = slots.iter().position(|&held| held == Some(x));
-        let slot = found.unwrap_or(*filled % frame::SCRATCH_SLOTS);
-        let address = Address::new(Base::Frame, frame::SCRATCH + slot as i32 * frame::SLOT_BYTES);
-        if found.is_none() {
-            (slots[slot], *filled) = (Some(x), *filled + 1);
-            self.push(Op::Plain(Vmovups), Role::Scratch, &[address.at(0, x.bytes), Use(x)]);
-        }
-        address
     }
 }

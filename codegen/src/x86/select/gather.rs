@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 use super::memory::loads;
 use super::{Parts, Selector};
 use crate::x86::machine::Arg::{self, Early, Imm, Tied, Use};
-use crate::x86::machine::Class::{General, Vector};
+use crate::x86::machine::Class::Vector;
 use crate::x86::machine::{Address, Base, Op, Reg, Role};
 
 pub type Regs = SmallVec<[Reg; 4]>;
@@ -75,11 +75,12 @@ impl Selector<'_> {
             (true, index) => {
                 let (mut common, mut lanes) =
                     (Address::new(Base::None, access.offset), self.parts(operands.base));
-                match index.map(|index| self.reg(index)) {
-                    Some(index) if index.vreg.class() == General => {
+                match index {
+                    Some(index) if !self.ir.ty(index).wide => {
                         common.base = Base::Reg(self.sign_extended(index).vreg)
                     }
                     Some(index) => {
+                        let index = self.reg(index);
                         let index = self.widen(Vpmovsxdq, index);
                         lanes =
                             lanes.into_iter().zip(index).map(|(x, y)| self.vector(Vpaddq, x, y)).collect();
@@ -104,8 +105,7 @@ impl Selector<'_> {
             || (self.fast_gather && access.count == 1 && access.mem.bytes() >= 4 && addresses.known.is_none())
     }
 
-    /// The memory of one lane's run. Its address is read back from the stack, since loads have more ports than
-    /// moves out of vectors.
+    /// The memory of one lane's run.
     fn lane_memory(&mut self, addresses: &mut Addresses, lane: usize, run: Run) -> Arg {
         let (parts, common) = (&addresses.lanes, addresses.common);
         let (offset, bytes) = ((run.first * run.size) as i32, run.bytes() as u8);
@@ -113,9 +113,8 @@ impl Selector<'_> {
             return common.at(known[lane] + offset, bytes);
         }
         let own = *addresses.loaded[lane].get_or_insert_with(|| {
-            let (lanes, size) = (self.lanes() / parts.len(), 4 * parts.len());
-            let stored = self.in_scratch(parts[lane / lanes]).at((lane % lanes * size) as i32, size as u8);
-            self.def(if size == 4 { Movsxd } else { Mov }, General, 8, &[stored])
+            let lanes = self.lanes() / parts.len();
+            self.integer_lane(parts[lane / lanes], lane % lanes, 4 * parts.len())
         });
         let address = match common.base {
             Base::None => Address { base: Base::Reg(own.vreg), ..common },

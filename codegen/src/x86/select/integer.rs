@@ -119,8 +119,14 @@ impl Selector<'_> {
         ir::fold::evaluate(op, Type::I32, Type::I32, &tables).map(|table| table as u8)
     }
 
-    fn shift_by(&mut self, mnemonic: Mnemonic, x: Reg, count: u32) -> Reg {
-        self.def(mnemonic, Vector, x.bytes, &[Use(x), Imm(count.into())])
+    pub(super) fn shift_by(&mut self, mnemonic: Mnemonic, x: Reg, count: u32) -> Reg {
+        match (mnemonic, count) {
+            (_, 0) => x,
+            // More ports add than shift.
+            (Vpslld, 1) => self.vector(Vpaddd, x, x),
+            (Vpsllq, 1) => self.vector(Vpaddq, x, x),
+            _ => self.def(mnemonic, Vector, x.bytes, &[Use(x), Imm(count.into())]),
+        }
     }
 
     fn shift(&mut self, op: Binary, x: Value, count: Value, ty: Type) -> Parts {
@@ -132,11 +138,9 @@ impl Selector<'_> {
             _ => return self.rotate(x, count, ty),
         };
         match self.ir.constant(count).map(|count| count as u32 % ty.bits()) {
-            // More ports add than shift.
-            Some(1) if op == Binary::Shl => self.by_part([x], |s, [x]| s.vector(sized(ADD, ty), x, x)),
             Some(count) => self.by_part([x], |s, [x]| s.shift_by(sized(by_constant, ty), x, count)),
             None => {
-                let in_range = op == Binary::Rotl || self.upper_bound(count) < ty.bits().into();
+                let in_range = op == Binary::Rotl || self.ir.bound(count) < ty.bits().into();
                 self.by_part([x, count], |s, [x, count]| {
                     let count = if in_range { count } else { s.wrapped_count(count, ty) };
                     s.vector(sized(by_lane, ty), x, count)
@@ -160,11 +164,7 @@ impl Selector<'_> {
             }
             Some(count) => self.by_part([x], |s, [x]| {
                 let low = s.shift_by(sized(RIGHT, ty), x, ty.bits() - count);
-                let high = if count == 1 {
-                    s.vector(sized(ADD, ty), x, x)
-                } else {
-                    s.shift_by(sized(LEFT, ty), x, count)
-                };
+                let high = s.shift_by(sized(LEFT, ty), x, count);
                 s.vector(Vpor, high, low)
             }),
             None => self.by_part([x, count], |s, [x, count]| {
@@ -178,23 +178,6 @@ impl Selector<'_> {
         }
     }
 
-    /// No lane, read as unsigned, is above this, going by the operation that made it.
-    fn upper_bound(&self, value: Value) -> u64 {
-        let ty = self.ir.ty(value);
-        let known = |value: Value| self.ir.constant(value);
-        match self.ir.def(value) {
-            Some((ir::Op::Const(bits), _)) => Some(bits),
-            Some((ir::Op::Lanes(pattern), _)) => self.ir.patterns[pattern].iter().copied().max(),
-            Some((ir::Op::Splat | ir::Op::Convert(Convert::ZExt), &[inner])) => Some(self.upper_bound(inner)),
-            Some((ir::Op::Binary(Binary::And | Binary::UMin), &[_, limit])) => known(limit),
-            Some((ir::Op::Binary(Binary::UShr), &[_, count])) => {
-                known(count).map(|count| ty.ones() >> (count as u32 % ty.bits()))
-            }
-            _ => None,
-        }
-        .unwrap_or(ty.ones())
-    }
-
     /// Whether an `I64` is its low half, extended.
     fn is_extended(&self, value: Value, signed: bool) -> bool {
         let inner = self.made_by(ir::Op::Splat, value).map_or(value, |args| args[0]);
@@ -202,9 +185,9 @@ impl Selector<'_> {
             true => {
                 self.made_by(ir::Op::Convert(Convert::SExt), inner).is_some()
                     || self.small(inner).is_some()
-                    || self.upper_bound(inner) <= i32::MAX as u64
+                    || self.ir.bound(inner) <= i32::MAX as u64
             }
-            false => self.upper_bound(value) <= u32::MAX.into(),
+            false => self.ir.bound(value) <= u32::MAX.into(),
         }
     }
 
@@ -237,32 +220,34 @@ impl Selector<'_> {
     }
 
     /// Multiplies 64-bit lanes in 32-bit digits. The high digit of a `short` factor is zero.
-    fn long_product(&mut self, factors: [Reg; 2], short: [bool; 2]) -> Reg {
-        let mut cross = None;
-        for side in (0..2).filter(|&side| !short[side]) {
-            let high = self.odd_words(factors[side]);
-            let product = self.vector(Vpmuludq, high, factors[1 - side]);
-            cross = Some(cross.map_or(product, |other| self.vector(Vpaddq, other, product)));
+    fn long_product(&mut self, [x, y]: [Reg; 2], short: [bool; 2]) -> Reg {
+        let low = self.vector(Vpmuludq, x, y);
+        let (long, other) = if short[1] { (x, y) } else { (y, x) };
+        let swapped = self.swap_words(long);
+        let cross = self.vector(if short == [false; 2] { Vpmulld } else { Vpmuludq }, other, swapped);
+        let first = self.shift_by(Vpsllq, cross, 32);
+        let sum = self.vector(Vpaddq, low, first);
+        if short != [false; 2] {
+            return sum;
         }
-        let high = self.shift_by(Vpsllq, cross.expect("a factor is long"), 32);
-        let low = self.vector(Vpmuludq, factors[0], factors[1]);
-        self.vector(Vpaddq, high, low)
+        let second = self.vector_by(Vpand, cross, u64::MAX << 32, Type::I64);
+        self.vector(Vpaddq, sum, second)
     }
 
-    /// Each odd 32-bit lane, in the even one below it.
-    fn odd_words(&mut self, x: Reg) -> Reg {
+    /// Exchanges the halves of each 64-bit lane.
+    fn swap_words(&mut self, x: Reg) -> Reg {
         let Some(offset) = self.function.constant(x.vreg) else {
-            return self.share(Vpshufd, Vector, x.bytes, &[Rm(x), Imm(0xf5)]);
+            return self.share(Vpshufd, Vector, x.bytes, &[Rm(x), Imm(0xb1)]);
         };
         let bytes = &self.pool.bytes[offset as usize..][..x.bytes.into()];
-        let odd: Vec<u64> =
-            bytes.chunks(8).map(|pair| ir::Mem::I32.decode(&pair[4..]) * 0x1_0000_0001).collect();
-        self.constant(8, &odd)
+        let swapped: Vec<u64> =
+            bytes.chunks(8).map(|lane| ir::Mem::I64.decode(lane).rotate_left(32)).collect();
+        self.constant(8, &swapped)
     }
 
     fn upper_product(&mut self, x: Reg, y: Reg, signed: bool) -> Reg {
         let mnemonic = if signed { Vpmuldq } else { Vpmuludq };
-        let (odd_x, odd_y) = (self.odd_words(x), self.odd_words(y));
+        let (odd_x, odd_y) = (self.swap_words(x), self.swap_words(y));
         let (even, odd) = (self.vector(mnemonic, x, y), self.vector(mnemonic, odd_x, odd_y));
         let lanes = self.lanes();
         let pattern: Vec<_> = (0..lanes).map(|lane| Some((lane | 1) + lane % 2 * lanes)).collect();
@@ -271,7 +256,8 @@ impl Selector<'_> {
 
     /// The high half of a product of two `I32` that were extended, without leaving 32-bit lanes.
     pub(super) fn narrow_upper_product(&mut self, product: Value) -> Option<Reg> {
-        let factors = self.made_by(ir::Op::Binary(Binary::Mul), product)?;
+        let factors =
+            self.made_by(ir::Op::Binary(Binary::Mul), product).filter(|_| self.cfg.uses[product] == 1)?;
         [(Convert::ZExt, false), (Convert::SExt, true)].into_iter().find_map(|(extend, signed)| {
             let mut narrow = |factor: Value| match self.ir.def(factor)? {
                 (ir::Op::Convert(op), &[inner]) if op == extend && self.ir.ty(inner).is_int() => {

@@ -4,7 +4,7 @@
 //! lanes or two for 64-bit lanes, and it may hold the opposite of its value. With AVX2 a lane that is on has
 //! all its bits set.
 
-use ferrocl_ir::{self as ir, Binary, Compare, Type, Unary, Value};
+use ferrocl_ir::{self as ir, Binary, Compare, Convert, Type, Unary, Value};
 use iced_x86::Mnemonic::{self, *};
 use smallvec::smallvec;
 
@@ -156,19 +156,8 @@ impl Selector<'_> {
     fn compare_wide(&mut self, op: Compare, x: Value, y: Value) -> Mask {
         let ty = self.ir.ty(x);
         if ty.is_int() && !self.vectors.has_masks {
-            // `x < c` is `!(x > c - 1)`, whose constant can stay in memory.
-            if let Some(bits) = self.ir.constant(y).filter(|&bits| op == Compare::Lt && ty.signed(bits) > 0) {
-                let parts =
-                    self.by_part([x], |s, [x]| s.vector_by(sized([Vpcmpgtd, Vpcmpgtq], ty), x, bits - 1, ty));
-                return Mask { parts, inverted: true };
-            }
-            let mut inverted = false;
-            let parts = self.by_part([x, y], |s, [x, y]| {
-                let mask;
-                (mask, inverted) = s.compare_integers(op, x, y, ty);
-                mask
-            });
-            return Mask { parts, inverted };
+            let operands = [self.parts(x), self.parts(y)];
+            return self.compare_narrowed(op, [x, y], operands, ty);
         }
         // The predicates of `vcmpps` and of `vpcmpd`, then the same for swapped operands.
         let (floats, integers) = match op {
@@ -191,6 +180,84 @@ impl Selector<'_> {
             s.def(sized(row, ty), class, s.vectors.size_of(class), &args)
         });
         Mask { parts, inverted: false }
+    }
+
+    /// Compares integers with AVX2, in the cheapest way that their ranges allow. `operands` are their registers,
+    /// in lanes of type `ty`.
+    fn compare_narrowed(
+        &mut self,
+        mut op: Compare,
+        values: [Value; 2],
+        mut operands: [Parts; 2],
+        ty: Type,
+    ) -> Mask {
+        let own = self.ir.ty(values[0]);
+        if values.iter().all(|&value| self.ir.bound(value) <= own.ones() >> 1) {
+            op = match op {
+                Compare::ULt => Compare::Lt,
+                Compare::ULe => Compare::Le,
+                _ => op,
+            };
+        }
+        // Moving a constant by one saves inverting the result.
+        for (side, step) in [(0, -1), (1, 1)] {
+            let moved = self.ir.constant(values[side]).and_then(|bits| own.signed(bits).checked_add(step));
+            if let (Compare::Le, Some(moved)) = (op, moved.filter(|&moved| own.signed(moved as u64) == moved))
+            {
+                operands[side].fill(self.constant(lane_bytes(ty), &[moved as u64]));
+                op = Compare::Lt;
+            }
+        }
+        let mut mask = Mask::default();
+        for (&x, &y) in operands[0].iter().zip(&operands[1]) {
+            let (part, inverted) = self.compare_integers(op, x, y, ty);
+            mask.parts.push(part);
+            mask.inverted = inverted;
+        }
+        mask
+    }
+
+    /// The 64-bit lanes of an `I32` that is a constant or was truncated without loss, if it is not negative.
+    fn untruncated(&mut self, value: Value) -> Option<Parts> {
+        match self.ir.def(value)? {
+            (ir::Op::Const(bits @ ..=0x7fff_ffff), _) => Some(smallvec![self.constant(8, &[bits]); 2]),
+            (ir::Op::Convert(Convert::Truncate), &[long]) if self.ir.bound(long) <= 0x7fff_ffff => {
+                Some(self.parts(long))
+            }
+            _ => None,
+        }
+    }
+
+    /// A condition in the form for AVX2's selects of one type, straight from what it tests. A user that
+    /// `takes_sign` may get lanes whose other bits mean nothing.
+    fn direct_mask(&mut self, condition: Value, ty: Type, takes_sign: bool) -> Option<Mask> {
+        let (ir::Op::Compare(op), &[x, y]) = self.ir.def(condition)? else { return None };
+        (self.ir.ty(x).is_int() && !self.vectors.has_masks && self.is_near(condition)).then_some(())?;
+        let tested = self
+            .made_by(ir::Op::Convert(Convert::Truncate), x)
+            .filter(|_| ty.bits() == 64)
+            .map_or(x, |args| args[0]);
+        if takes_sign && self.ir.constant(y) == Some(0) && self.ir.ty(tested).bits() == ty.bits() {
+            match (op, self.made_with(Binary::And, tested)) {
+                (Compare::Lt, _) if tested == x => {
+                    return Some(Mask { parts: self.parts(x), inverted: false });
+                }
+                (Compare::Eq | Compare::Ne, Some((word, bit)))
+                    if bit.is_power_of_two()
+                        && bit <= self.ir.ty(x).ones()
+                        && self.cfg.uses[condition] == 1 =>
+                {
+                    let count = ty.bits() - 1 - bit.ilog2();
+                    let parts = self
+                        .by_part([word], |s, [word]| s.shift_by(sized([Vpslld, Vpsllq], ty), word, count));
+                    return Some(Mask { parts, inverted: op == Compare::Eq });
+                }
+                _ => {}
+            }
+        }
+        (ty.bits() == 64 && self.ir.ty(x).bits() == 32).then_some(())?;
+        let operands = [self.untruncated(x)?, self.untruncated(y)?];
+        Some(self.compare_narrowed(op, [x, y], operands, Type::I64))
     }
 
     /// AVX2 only tests for equal and for signed greater. Gives a mask, and whether it is inverted.
@@ -217,7 +284,9 @@ impl Selector<'_> {
             let pattern: Vec<u64> = (0..lanes).map(|lane| lane + lanes * (!bits >> lane & 1)).collect();
             return self.shuffle_values(&[x, y], &pattern);
         }
-        let mask = self.mask(condition);
+        let is_step = |x: Value, y: Value| ty.is_int() && self.made_with(Binary::Add, x) == Some((y, 1));
+        let blends = [(x, y), (y, x)].iter().all(|&(x, y)| self.ir.constant(x) != Some(0) && !is_step(x, y));
+        let mask = self.direct_mask(condition, ty, blends).unwrap_or_else(|| self.mask(condition));
         let (x, y) = if mask.inverted { (y, x) } else { (x, y) };
         let mut masks = self.resize_mask(&mask.parts, ty.bits() == 64).into_iter();
         let mut next = || masks.next().expect("each part has a mask");
@@ -245,7 +314,9 @@ impl Selector<'_> {
                 x.bytes,
                 &[Use(y), Rm(x), Arg::Mask(mask.vreg, false)],
             ),
-            false => self.def(Vblendvps, Vector, x.bytes, &[Use(y), Rm(x), Use(mask)]),
+            false => {
+                self.def(sized([Vblendvps, Vblendvpd], ty), Vector, x.bytes, &[Use(y), Rm(x), Use(mask)])
+            }
         }
     }
 

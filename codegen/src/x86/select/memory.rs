@@ -1,6 +1,6 @@
 //! Accesses with one address: scalars, consecutive lanes and atomics.
 
-use ferrocl_ir::{Access, Atomic, Binary, Mem, MemoryOperands, Type, Value};
+use ferrocl_ir::{self as ir, Access, Atomic, Binary, Mem, MemoryOperands, Type, Value};
 use iced_x86::Mnemonic::{self, *};
 use smallvec::{SmallVec, smallvec};
 
@@ -28,7 +28,6 @@ impl Selector<'_> {
     fn address(&mut self, access: Access, operands: MemoryOperands<Value>) -> Address {
         let address = self.sum(&[operands.base], access.offset, operands.index.is_none());
         let Some(index) = operands.index else { return address };
-        let index = self.reg(index);
         Address { index: Some(self.sign_extended(index)), ..address }
     }
 
@@ -77,6 +76,10 @@ impl Selector<'_> {
         let ty = self.ir.ty(value);
         let (address, span) = (self.address(access, operands), self.span(access.mem, ty));
         if !ty.wide {
+            if let Some((mnemonic, operand)) = self.update_in_place(access, args) {
+                let source = self.small(operand).map_or_else(|| Use(self.reg(operand)), Imm);
+                return self.effect(mnemonic, &[address.at(0, size), source]);
+            }
             let unused = 64 - 8 * size;
             let (mnemonic, source) = match self.small(value) {
                 Some(number) => (Mov, Imm(number << unused >> unused)),
@@ -108,6 +111,32 @@ impl Selector<'_> {
                     self.effect(sized([Vmaskmovps, Vmaskmovpd], ty), &[memory, Use(mask), Use(part)])
                 }
             }
+        }
+    }
+
+    /// If a store changes the integer that was just loaded from its address: the instruction that does both, and
+    /// its other operand.
+    fn update_in_place(&self, access: Access, args: &[Value]) -> Option<(Mnemonic, Value)> {
+        let (&new, place) = args.split_last()?;
+        let (ir::Op::Binary(op), &[x, y]) = self.ir.def(new)? else { return None };
+        let table = [
+            (Binary::Add, Add),
+            (Binary::Sub, Sub),
+            (Binary::And, And),
+            (Binary::Or, Or),
+            (Binary::Xor, Xor),
+        ];
+        let (_, mnemonic) = table.into_iter().find(|&(found, _)| found == op)?;
+        (matches!(access.mem, Mem::I32 | Mem::I64) && self.cfg.uses[new] == 1).then_some(())?;
+        let is_old = |value: Value| {
+            self.cfg.uses[value] == 1
+                && self.fresh_loads.contains(&value)
+                && self.made_by(ir::Op::Load(access), value) == Some(place)
+        };
+        if is_old(x) {
+            Some((mnemonic, y))
+        } else {
+            (op != Binary::Sub && is_old(y)).then_some((mnemonic, x))
         }
     }
 

@@ -17,7 +17,7 @@ mod scalar;
 mod shuffle;
 mod strided;
 
-use ferrocl_ir::{self as ir, Def, Loc, SecondaryMap, Type, Value};
+use ferrocl_ir::{self as ir, Def, Effect, Loc, SecondaryMap, Type, Value};
 use iced_x86::Mnemonic::{self, *};
 
 use rustc_hash::FxHashMap;
@@ -52,8 +52,8 @@ struct Selector<'a> {
     constants: FxHashMap<i32, Reg>,
     /// Results that later instructions on this path can share.
     shared: FxHashMap<(Mnemonic, u8, SmallVec<[Arg; 3]>), Reg>,
-    /// What the scratch slots hold on this path, and how many times one has been filled.
-    scratch: ([Option<Reg>; frame::SCRATCH_SLOTS], usize),
+    /// The values loaded in this block since it last wrote to memory.
+    fresh_loads: Vec<Value>,
 }
 
 pub fn select(cfg: &Cfg, pool: &mut Pool, vectors: Vectors, fast_gather: bool) -> Function {
@@ -70,7 +70,7 @@ pub fn select(cfg: &Cfg, pool: &mut Pool, vectors: Vectors, fast_gather: bool) -
         homes: SecondaryMap::with_capacity(cfg.function.insts.len()),
         constants: FxHashMap::default(),
         shared: FxHashMap::default(),
-        scratch: Default::default(),
+        fresh_loads: Vec::new(),
     };
     (0..cfg.blocks.len()).for_each(|block| selector.block(block));
     let mut function = selector.function;
@@ -99,7 +99,7 @@ impl<'a> Selector<'a> {
             && !matches!(self.cfg.blocks[at - 1].exit, Exit::Branch(_, targets) if targets.contains(&at))
         {
             // Clearing would cost the table's capacity at every block.
-            (self.shared, self.scratch) = Default::default();
+            self.shared = FxHashMap::default();
         }
         self.insts.reserve(2 * block.insts.len() + 2);
         let mut params = Vec::new();
@@ -116,7 +116,13 @@ impl<'a> Selector<'a> {
         for &inst in &block.insts {
             (self.loc, self.homes[inst]) = (self.ir.insts[inst].loc, at);
             self.instruction(inst);
+            match self.ir.op(inst).effect() {
+                Effect::Pinned => self.fresh_loads.push(self.ir.result(inst)),
+                Effect::Writes => self.fresh_loads.clear(),
+                _ => {}
+            }
         }
+        self.fresh_loads.clear();
         let mut args = Vec::new();
         match block.exit {
             Exit::Return => self.push(Op::Return, Role::Effect, &[]),

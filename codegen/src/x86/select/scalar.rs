@@ -96,9 +96,15 @@ impl Selector<'_> {
     }
 
     fn scalar_shift(&mut self, op: Binary, x: Value, count: Value, ty: Type) -> Reg {
-        let (x, width) = (self.reg(x), u64::from(ty.bits()));
+        let (is_shared, x, width) = (self.cfg.uses[x] > 1, self.reg(x), u64::from(ty.bits()));
         let known = self.ir.constant(count).map(|count| count % width);
         let (by_constant, by_register) = match (op, known) {
+            // Unlike a shift, this leaves its operand as it is.
+            (Binary::Shl, Some(count @ 1..=3)) if is_shared => {
+                let scaled =
+                    Address { index: Some(x.view(8)), scale: 1 << count, ..Address::new(Base::None, 0) };
+                return self.def(Lea, General, x.bytes, &[scaled.at(0, 0)]);
+            }
             (Binary::Shl, _) => (Shl, Shlx),
             (Binary::Shr, _) => (Sar, Sarx),
             (Binary::UShr, _) => (Shr, Shrx),

@@ -31,6 +31,12 @@ pub fn is_wanted() -> bool {
     std::env::var_os("FERROCL_TEST_BOCHS").is_some()
 }
 
+/// Bochs 3.0 rejects a gather or scatter whose index is in a register above 15, though the manual allows it.
+pub fn decodes(assembly: &str) -> bool {
+    let mut addresses = assembly.lines().filter_map(|line| line.split_once('[')?.1.split_once(']'));
+    !addresses.any(|(address, _)| (16..32).any(|number| address.contains(&format!("mm{number}"))))
+}
+
 /// Runs each piece of code on its memory, and gives what they leave. After a fault, the rest do not run.
 pub fn run(cases: &[(&Code, &[u8])]) -> Vec<Vec<u8>> {
     let (mut disk, mut places) = (Vec::new(), Vec::new());
