@@ -10,7 +10,7 @@ use ferrocl_ir::{Effect, Function, Hint, Inst, Label, Op, SecondaryMap, Unary, V
 pub struct Cfg<'a> {
     pub function: &'a Function,
     pub blocks: Vec<Block<'a>>,
-    /// From each loop's header to the block that jumps back to it, inner loops before those around them.
+    /// From each loop's header to the block that jumps back to it, in the order of the headers.
     pub loops: Vec<RangeInclusive<usize>>,
     /// How many operands name each value.
     pub uses: SecondaryMap<Value, u32>,
@@ -24,6 +24,8 @@ pub struct Block<'a> {
     pub cold: bool,
     /// How many loops it is in.
     pub depth: u32,
+    /// The header of the innermost of them.
+    header: Option<usize>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -65,7 +67,8 @@ impl<'a> Cfg<'a> {
         };
         let entry = flattener.reserve(function.params(), false);
         flattener.region(entry, function.body());
-        let Flattener { mut blocks, numbers, loops, .. } = flattener;
+        let Flattener { mut blocks, numbers, mut loops, .. } = flattener;
+        loops.sort_unstable_by_key(|blocks| *blocks.start());
         for block in &mut blocks {
             match &mut block.exit {
                 Exit::Return => {}
@@ -97,6 +100,13 @@ impl<'a> Cfg<'a> {
         }
     }
 
+    /// The loops that a block is in, from the inside out.
+    pub fn loops_around(&self, block: usize) -> impl Iterator<Item = &RangeInclusive<usize>> {
+        let headers =
+            std::iter::successors(self.blocks[block].header, |header| self.blocks[header - 1].header);
+        headers.map(|header| &self.loops[self.loops.partition_point(|blocks| *blocks.start() < header)])
+    }
+
     /// Whether a loop has no other inside it, apart from those in its cold regions.
     pub fn is_innermost(&self, blocks: &RangeInclusive<usize>) -> bool {
         let header = &self.blocks[*blocks.start()];
@@ -121,7 +131,7 @@ impl<'a> Cfg<'a> {
     /// exit test, so that an iteration takes one branch.
     pub fn layout(&self) -> Vec<usize> {
         let mut order: Vec<usize> = (0..self.blocks.len()).collect();
-        for range in &self.loops {
+        for range in self.loops.iter().rev() {
             let header = &self.blocks[*range.start()];
             let is_test = |block: &Block| {
                 (block.depth, block.cold) == (header.depth, header.cold)
@@ -165,7 +175,13 @@ impl<'a> Flattener<'a> {
     fn open(&mut self, reserved: usize) {
         let Reserved { params, cold, .. } = self.numbers[reserved];
         self.numbers[reserved].number = self.blocks.len();
-        self.blocks.push(Block { params, cold, depth: self.exits.len() as u32, ..Block::default() });
+        self.blocks.push(Block {
+            params,
+            cold,
+            depth: self.exits.len() as u32,
+            header: self.exits.last().map(|&(header, _)| self.numbers[header].number),
+            ..Block::default()
+        });
     }
 
     fn current(&mut self) -> &mut Block<'a> {

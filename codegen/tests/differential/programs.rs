@@ -252,6 +252,41 @@ impl Program<'_> {
 }
 
 #[test]
+fn values_that_live_across_hundreds_of_blocks() {
+    let signatures = signatures();
+    for_each_case(3, |case| {
+        let shared = case.reserve(256);
+        let mut program = Program {
+            case,
+            signatures: &signatures,
+            pool: Vec::new(),
+            labels: Vec::new(),
+            shared,
+            budget: 100,
+        };
+        (0..30).for_each(|_| program.statement());
+        let (outer, types) = (program.pool.len(), program.types());
+        let (zero, initial) = (program.case.i32(0), program.values(&types));
+        let (label, params) = program.case.begin_loop(&[&[zero][..], &initial].concat(), Hint::None);
+        program.pool.extend(&params[1..]);
+        for step in 0..300 {
+            let (flag, access) =
+                (program.case.ugt(params[0], step % 3), Access::new(Mem::I32, Space::Global).at(shared));
+            let base = program.case.base;
+            program.case.when(flag, Hint::None, |b| b.store(access, base, params[0]));
+            if step % 8 == 0 {
+                program.statement();
+            }
+        }
+        let (done, count) = (program.case.eq(params[0], 2), program.case.add(params[0], 1));
+        program.case.brk_if(done, label, &params[1..]);
+        let next = program.values(&types);
+        let results = program.case.end_loop(&[&[count][..], &next].concat());
+        program.pool[..outer].iter().chain(&results).for_each(|&value| program.case.output(value));
+    });
+}
+
+#[test]
 fn random_programs() {
     let signatures = signatures();
     for_each_case(100, |case| {

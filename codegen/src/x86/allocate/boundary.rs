@@ -113,15 +113,21 @@ impl Allocator<'_> {
 
     fn start_loop(&mut self, before: usize, blocks: RangeInclusive<usize>) -> State {
         let positions = self.position..self.ranges.starts[blocks.end() + 1];
-        let mut constants = FxHashSet::default();
+        let mut untracked = FxHashSet::default();
         if self.cfg.is_innermost(&blocks) {
             let likely = blocks.clone().filter(|&block| self.cfg.blocks[block].cold == self.cold);
             let uses = likely.flat_map(|block| &self.function.blocks[block].insts).flat_map(Inst::uses);
-            constants.extend(uses.filter(|&vreg| self.function.constant(vreg).is_some()));
+            let is_invariant = |vreg: VReg| {
+                self.function.constant(vreg).is_some()
+                    || self.ranges.lives[vreg.index()].is_live_after(self.position - 1)
+            };
+            untracked.extend(
+                uses.filter(|&vreg| self.ranges.lives[vreg.index()].is_untracked && is_invariant(vreg)),
+            );
         }
         let state = Class::ALL.map(|class| {
-            let constants = constants.iter().copied().filter(|vreg| vreg.class() == class).collect();
-            self.residents(before, &blocks, &positions, class, constants)
+            let untracked = untracked.iter().copied().filter(|vreg| vreg.class() == class).collect();
+            self.residents(before, &blocks, &positions, class, untracked)
         });
         let mut reserved = [0; 3];
         for &param in &self.function.blocks[*blocks.start()].params {
@@ -141,7 +147,7 @@ impl Allocator<'_> {
         blocks: &RangeInclusive<usize>,
         positions: &Range<u32>,
         class: Class,
-        constants: Vec<VReg>,
+        untracked: Vec<VReg>,
     ) -> Bank {
         let (entry, total) =
             (&self.exits[before][class as usize], self.vectors.allocatable(class).count_ones() as usize);
@@ -150,7 +156,7 @@ impl Allocator<'_> {
         let mut invariants: Vec<VReg> =
             self.ranges.live_out[before].iter().copied().filter(|vreg| vreg.class() == class).collect();
         let own = pressure.saturating_sub(invariants.len());
-        invariants.extend(constants);
+        invariants.extend(untracked);
         let uses = |vreg: VReg| self.ranges.lives[vreg.index()].count_uses(positions, self.cold);
         invariants.retain(|&vreg| uses(vreg) > 0 || entry.find(vreg).is_some());
         invariants

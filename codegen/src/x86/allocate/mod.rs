@@ -110,7 +110,7 @@ struct Allocator<'a> {
 
 /// Gives the size of the frame.
 pub fn allocate(function: &mut Function, cfg: &Cfg, vectors: Vectors) -> u32 {
-    let (ranges, count) = (Ranges::new(function), function.vreg_count());
+    let (ranges, count) = (Ranges::new(function, cfg), function.vreg_count());
     let mut allocator = Allocator {
         webs: Webs::new(function, cfg, &ranges),
         function,

@@ -6,7 +6,12 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use crate::cfg::Cfg;
 use crate::x86::machine::{Arg, Function, Inst, VReg};
+
+/// A value that is used further than this many blocks from its definition counts as live all the way there. This
+/// keeps the work linear in the size of the function.
+const FURTHEST_TRACKED: usize = 400;
 
 /// Positions after which a register is live, in descending order.
 pub type Segments = SmallVec<[Range<u32>; 1]>;
@@ -19,6 +24,8 @@ pub struct Life {
     uses: [SmallVec<[u32; 2]>; 2],
     /// The last of the results that will overwrite this value, one after the other.
     pub heir: Option<VReg>,
+    /// Whether `live_out` and `pressures` leave it out, as they do constants and far-flung values.
+    pub is_untracked: bool,
 }
 
 impl Life {
@@ -45,22 +52,27 @@ pub struct Ranges {
     pub starts: Vec<u32>,
     /// What is live past the end of each block, apart from parameters.
     pub live_out: Vec<Vec<VReg>>,
-    /// The most registers of each class that are live at once in each block, without constants.
+    /// The most registers of each class that are live at once in each block.
     pub pressures: Vec<[usize; 3]>,
 }
 
 impl Ranges {
-    pub fn new(function: &Function) -> Ranges {
+    pub fn new(function: &Function, cfg: &Cfg) -> Ranges {
         let mut starts = vec![0];
         for block in &function.blocks {
             starts.push(starts[starts.len() - 1] + 1 + block.insts.len() as u32);
         }
         let mut ranges = Ranges {
-            lives: vec![Life::default(); function.vreg_count()],
+            lives: function
+                .constants
+                .iter()
+                .map(|constant| Life { is_untracked: constant.is_some(), ..Life::default() })
+                .collect(),
             starts,
-            live_out: live_out(function),
+            live_out: vec![Vec::new(); function.blocks.len()],
             pressures: vec![[0; 3]; function.blocks.len()],
         };
+        ranges.cross_blocks(function, cfg);
         (0..function.blocks.len()).rev().for_each(|block| ranges.scan(function, block));
         ranges
     }
@@ -83,19 +95,19 @@ impl Ranges {
                 let life = &mut self.lives[def.index()];
                 if let Some(segment) = life.segments.last_mut().filter(|segment| segment.start == start) {
                     segment.start = position;
-                    live[def.class() as usize] -= 1;
+                    live[def.class() as usize] -= usize::from(!life.is_untracked);
                 }
             }
             if let Some(&Arg::Tied(result, source)) = inst.args.first()
                 && !is_open(&self.lives[source.index()])
-                && function.constant(source).is_none()
+                && !self.lives[source.index()].is_untracked
             {
                 self.lives[source.index()].heir = self.lives[result.vreg.index()].heir.or(Some(result.vreg));
             }
             let mut read = |vreg: VReg| {
                 let life = &mut self.lives[vreg.index()];
                 life.uses[usize::from(block.cold)].push(position);
-                if !is_open(life) && function.constant(vreg).is_none() {
+                if !is_open(life) && !life.is_untracked {
                     life.segments.push(start..position);
                     live[vreg.class() as usize] += 1;
                 }
@@ -107,35 +119,47 @@ impl Ranges {
             *most = std::array::from_fn(|class| most[class].max(live[class]));
         }
     }
-}
 
-/// Walks back from each use to its definition.
-fn live_out(function: &Function) -> Vec<Vec<VReg>> {
-    let mut home = vec![usize::MAX; function.vreg_count()];
-    let mut foreign_uses = Vec::new();
-    for (at, block) in function.blocks.iter().enumerate() {
-        block
-            .params
-            .iter()
-            .copied()
-            .chain(block.insts.iter().flat_map(Inst::defs))
-            .for_each(|def| home[def.index()] = at);
-        let uses = block.insts.iter().flat_map(Inst::uses).chain(block.args.iter().copied());
-        uses.filter(|vreg| home[vreg.index()] < at).for_each(|vreg| foreign_uses.push((vreg, at)));
-    }
-    foreign_uses.sort_unstable();
-    foreign_uses.dedup();
-    let (mut live, mut work) = (vec![Vec::new(); function.blocks.len()], Vec::new());
-    for (vreg, user) in foreign_uses {
-        work.push(user);
-        while let Some(block) = work.pop() {
-            for &before in &function.blocks[block].predecessors {
-                if live[before].last() != Some(&vreg) {
-                    live[before].push(vreg);
-                    work.extend((home[vreg.index()] != before).then_some(before));
+    /// Walks back from each use to its definition.
+    fn cross_blocks(&mut self, function: &Function, cfg: &Cfg) {
+        let mut home = vec![usize::MAX; function.vreg_count()];
+        let mut foreign_uses = Vec::new();
+        for (at, block) in function.blocks.iter().enumerate() {
+            block
+                .params
+                .iter()
+                .copied()
+                .chain(block.insts.iter().flat_map(Inst::defs))
+                .for_each(|def| home[def.index()] = at);
+            let uses = block.insts.iter().flat_map(Inst::uses).chain(block.args.iter().copied());
+            uses.filter(|vreg| home[vreg.index()] < at).for_each(|vreg| foreign_uses.push((vreg, at)));
+        }
+        foreign_uses.sort_unstable();
+        foreign_uses.dedup();
+        let mut work = Vec::new();
+        for uses in foreign_uses.chunk_by(|a, b| a.0 == b.0) {
+            let (vreg, last_use) = uses[uses.len() - 1];
+            let home = home[vreg.index()];
+            let last = cfg
+                .loops_around(last_use)
+                .take_while(|blocks| *blocks.start() > home)
+                .last()
+                .map_or(last_use, |blocks| *blocks.end());
+            if last - home > FURTHEST_TRACKED {
+                let life = &mut self.lives[vreg.index()];
+                life.segments.push(self.starts[home]..self.starts[last + 1]);
+                life.is_untracked = true;
+                continue;
+            }
+            work.extend(uses.iter().map(|&(_, user)| user));
+            while let Some(block) = work.pop() {
+                for &before in &function.blocks[block].predecessors {
+                    if self.live_out[before].last() != Some(&vreg) {
+                        self.live_out[before].push(vreg);
+                        work.extend((home != before).then_some(before));
+                    }
                 }
             }
         }
     }
-    live
 }

@@ -13,6 +13,9 @@ use crate::cfg::{Cfg, Exit};
 use crate::x86::Vectors;
 use crate::x86::machine::{Function, VReg, frame};
 
+/// Joining takes time for each segment, so a web stops growing here.
+const MOST_SEGMENTS: usize = 256;
+
 pub struct Webs {
     /// For each virtual register in a web of several, the member that names the web.
     leaders: Vec<Option<VReg>>,
@@ -41,6 +44,7 @@ impl Webs {
             let segments =
                 |leader: VReg| joined.get(&leader).unwrap_or(&ranges.lives[leader.index()].segments);
             if first != second
+                && segments(first).len() + segments(second).len() <= MOST_SEGMENTS
                 && let Some(both) = union(segments(first), segments(second))
             {
                 let (larger, smaller) = if segments(first).len() >= segments(second).len() {
