@@ -176,6 +176,8 @@ pub struct Access {
     /// An unmasked contiguous store of 32- or 64-bit lanes that may bypass the caches. Its address is a
     /// multiple of four times the lane count.
     pub streaming: bool,
+    /// Advice within the optimiser: if the index is a value shifted left by this much, no bits were lost.
+    pub exact_shift: u8,
 }
 
 impl Access {
@@ -189,6 +191,7 @@ impl Access {
             indexed: false,
             masked: false,
             streaming: false,
+            exact_shift: 0,
         }
     }
 

@@ -163,13 +163,18 @@ impl<'a> Address<'a> {
         let (address, values) = (source.args(inst)[0], self.map.all(&source.args(inst)[1..]));
         let offset =
             |pass: &mut Self| pass.sum(address, DEPTH).plus(&Linear::constant(access.offset as u32), 1);
-        let in_space = |space: Space| op.with_access(Access { space, ..access });
+
         let results = match self.pointers.object(address) {
             Some(Object::Private(variable)) => match self.slots[&variable] {
                 Slot::Flat { offset: start, size } => {
                     let offset = offset(self);
                     let (base, offset) = (self.arena(start), self.plus_owner(offset, size));
-                    self.indexed(in_space(Space::Private), base, &offset, &values)
+                    self.indexed(
+                        op.with_access(Access { space: Space::Private, ..access }),
+                        base,
+                        &offset,
+                        &values,
+                    )
                 }
                 Slot::Interleaved { place, unit, escapes } => {
                     let (before, within) = if escapes { (0, place) } else { (place, 0) };
@@ -185,7 +190,10 @@ impl<'a> Address<'a> {
                 if self.narrow_buffers || !matches!(object, Op::Arg { .. }) =>
             {
                 let (base, offset) = (self.b.pure(object, &[], Type::I64), offset(self));
-                self.indexed(in_space(space), base, &offset, &values)
+                let element =
+                    element_of(source, address).filter(|&(number, _)| self.sum(number, DEPTH).is_one_value());
+                let access = Access { space, exact_shift: element.map_or(0, |(_, shift)| shift), ..access };
+                self.indexed(op.with_access(access), base, &offset, &values)
             }
             object => {
                 let space = if let Some(Object::Shared(_, space)) = object { space } else { access.space };
@@ -340,6 +348,14 @@ impl<'a> Rewrite<'a> for Address<'a> {
             self.sums.insert(target, Linear::of(twin));
         }
     }
+}
+
+/// For an element of an array that starts an object: its number, and the shift that scales that in 64 bits.
+fn element_of(function: &Function, address: Value) -> Option<(Value, u8)> {
+    let (Op::Binary(Binary::Add), &[object, offset]) = function.def(address)? else { return None };
+    let (Op::Binary(Binary::Shl), &[number, count]) = function.def(offset)? else { return None };
+    let is_start = matches!(function.def(object)?, (op, []) if op.is_pure());
+    function.constant(count).filter(|&count| count <= 3 && is_start).map(|count| (number, count as u8))
 }
 
 /// Whether both choices of a select are in the object that its result is in.

@@ -38,6 +38,10 @@ impl Linear {
         self.terms.iter().all(|(_, weight)| weight % factor == 0)
     }
 
+    pub fn is_one_value(&self) -> bool {
+        matches!(self.terms[..], [(_, 1)]) && self.constant == 0
+    }
+
     pub fn times(&self, factor: u32) -> Linear {
         Linear::default().plus(self, factor)
     }

@@ -170,14 +170,8 @@ impl Promote<'_> {
     }
 
     fn load(&mut self, place: Cell, cells: Range<usize>) -> Value {
-        let mut value = self.b.undef(place.mem.ty());
-        for (index, at) in cells.enumerate() {
-            if index == 0 {
-                value = self.b.constant(place.mem.ty(), 0);
-            }
-            value = overlay(&mut self.b, (place, value), (self.cells[at], self.current[at]));
-        }
-        value
+        let zero = self.b.constant(place.mem.ty(), 0);
+        cells.fold(zero, |value, at| overlay(&mut self.b, (place, value), (self.cells[at], self.current[at])))
     }
 }
 

@@ -114,6 +114,12 @@ impl<'a, 's> Widen<'a, 's> {
                 self.b.brk(copy, &results);
             }
             Op::Block(label) | Op::If(label) | Op::Loop(label) => self.construct(inst, label),
+            Op::Load(access) | Op::Store(access) if let Some(address) = self.scaled(access, args) => {
+                let values: Values =
+                    access.operands(args).values.iter().map(|&value| self.at(value, 0)).collect();
+                let loaded = address.transfer(self.b, op, &values, None, access.mem.ty());
+                self.receive(source.results(inst), &loaded);
+            }
             Op::Load(access) | Op::Store(access) => {
                 let is_scattered =
                     self.form(varying_operand(access.operands(args))).is_scattered(access.bytes());

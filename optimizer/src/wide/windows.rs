@@ -1,7 +1,8 @@
 //! Where the lanes of a vector point, and how to cover those places with whole vectors of memory.
 
 use ferrocl_ir::{
-    ANY_LANE, Access, Builder, EntityRef, Hint, Mem, MemoryOperands, Op, Space, Type, Value, Values, abi,
+    ANY_LANE, Access, Binary, Builder, EntityRef, Hint, Mem, MemoryOperands, Op, Space, Type, Value, Values,
+    abi,
 };
 use smallvec::SmallVec;
 
@@ -183,6 +184,20 @@ impl Widen<'_, '_> {
             (Some(object), _) => object,
             (None, _) => Spot { base: leader, index: None, offset },
         }
+    }
+
+    /// In scalar code, an address in the form that a CPU scales by itself, where that is known to be the same.
+    pub(super) fn scaled(&mut self, access: Access, args: &[Value]) -> Option<Spot> {
+        let operands = access.operands(args);
+        let (Op::Binary(Binary::Shl), &[element, count]) = self.source.def(operands.index?)? else {
+            return None;
+        };
+        (self.forms.items == 1 && self.source.constant(count) == Some(access.exact_shift.into()))
+            .then_some(())?;
+        let (object, element) = (self.object(operands)?, self.at(element, 0));
+        let element = self.b.sext(element, Type::I64);
+        let offset = self.b.shl(element, u32::from(access.exact_shift));
+        Some(Spot { base: self.b.add(object.base, offset), ..object })
     }
 
     /// The base of an access, where it is the same for all. Places in the arena share one register.

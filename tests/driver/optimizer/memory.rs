@@ -91,3 +91,13 @@ fn a_large_output_is_streamed() {
     queue.launch(&kernel, &ferrocl_client::Range::new(&[1000, 64], &[])).unwrap();
     assert_eq!(queue.read::<u32>(&out).unwrap(), expected);
 }
+
+#[test]
+fn an_index_may_wrap_on_the_way() {
+    let source = "kernel void k(global int *out, global const int *x, global const uint *far) {
+        uint i = get_global_id(0), t = far[i];
+        out[i] = x[t + 0x40000000u] + x[t << 2] + *(global const int *)((global const char *)x + t * 4);
+    }";
+    let far = table(ITEMS, |i| 0xC000_0000 + i as u32);
+    test(source, [ITEMS]).expect(&table(ITEMS, |i| 6 * i as i32)).buffer(&table(4 * ITEMS, |i| i as i32)).buffer(&far).run();
+}
