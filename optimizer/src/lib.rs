@@ -108,7 +108,7 @@ pub fn lower(
     };
     let share = if let Layout::Merged { .. } = layout { specialization.share } else { u32::MAX };
     let kernel_cost = split.stretches.iter().map(|stretch| stretch.cost(stretch.body()) + STRETCH_COST).sum();
-    let chooser = Chooser { lanes, most_items, share, kernel_cost };
+    let chooser = Chooser { lanes, most_items, share, kernel_cost, is_alone: split.stretches.len() == 1 };
     let enqueued = specialization.group.map_or([1; 3], |(_, enqueued)| enqueued);
     let assembled = launch::assemble(&kernel.name, &split, layout, enqueued, chooser, &mut shared);
     let (granule, order, how) = match (layout, assembled.choices.first()) {

@@ -48,8 +48,17 @@ pub struct Chooser {
     pub most_items: u32,
     /// A tile with more work-items than this leaves threads idle.
     pub share: u32,
-    /// The cost of all the stretches.
+    /// The cost of all the stretches, and whether there is only one.
     pub kernel_cost: u32,
+    pub is_alone: bool,
+}
+
+struct Ranking {
+    best: Tile,
+    /// For each work-item.
+    cost: Estimate,
+    /// The best of those that are twice as large.
+    larger: Option<Tile>,
 }
 
 type Extent = [Option<u32>; 3];
@@ -78,16 +87,19 @@ impl Chooser {
         }
         let mut ways = Vec::new();
         let groups = Groups::new(stretch, shared.specialization);
-        let (tile, cost) = self.best_tile(stretch, &groups, orders, extent, shared);
+        let Ranking { best: tile, cost, larger } = self.rank_tiles(stretch, &groups, orders, extent, shared);
         ways.push((Choice::new(tile, true, ""), cost.wide));
+        // How much more work in flight helps depends on the core. A trial can tell, unless other stretches blur it.
+        let larger = larger.filter(|_| self.is_alone && shared.specialization.hot);
+        ways.extend(larger.map(|tile| (Choice::new(tile, true, ""), 0.99 * DOUBT * cost.wide)));
         ways.push((scalar(", which is estimated to beat vectors"), cost.scalar));
         if let Some(components) = Components::new(stretch, &groups, extent, self.lanes) {
             let (count, order, extent) =
                 (components.count, components.order(tile.order), components.extent(extent));
             let groups = Groups::new(&components.stretch, shared.specialization);
             let chooser = Chooser { share: self.share.saturating_mul(count), ..self };
-            let (tile, cost) =
-                chooser.best_tile(&components.stretch, &groups, [order].into_iter(), extent, shared);
+            let Ranking { best: tile, cost, .. } =
+                chooser.rank_tiles(&components.stretch, &groups, [order].into_iter(), extent, shared);
             let mut choice = Choice::new(tile, true, ", one axis of which is a vector type's components");
             choice.granule[components.axis] = 1;
             ways.push((Choice { components: Some(components), ..choice }, cost.wide * count as f32));
@@ -106,15 +118,15 @@ impl Chooser {
         for_stretch.min(all / self.kernel_cost.max(1)).min(self.most_items / self.lanes)
     }
 
-    /// The cheapest tile whose axes have one of these orders, and the costs for each work-item.
-    fn best_tile(
+    /// Compares the tiles whose axes have one of these orders.
+    fn rank_tiles(
         self,
         stretch: &Function,
         groups: &Groups,
         orders: impl Iterator<Item = [usize; 3]>,
         extent: Extent,
         shared: &mut Shared,
-    ) -> (Tile, Estimate) {
+    ) -> Ranking {
         let most_vectors = self.most_vectors(stretch, shared);
         let mut judge = |tile: Tile| -> (Tile, Estimate) {
             let mut forms = shared.take_forms(tile);
@@ -147,8 +159,14 @@ impl Chooser {
                 }
                 Some(Tile::new(vector, vectors, order, extent))
             });
-        let (tile, best) = tiles.map(judge).fold(first, better);
-        (tile, Estimate { scalar: first.1.scalar, ..best })
+        let judged: Vec<_> = tiles.map(judge).collect();
+        let (best, cost) = judged.iter().copied().fold(first, better);
+        let larger = judged.into_iter().filter(|(tile, _)| tile.items() == 2 * best.items()).reduce(better);
+        Ranking {
+            best,
+            cost: Estimate { scalar: first.1.scalar, ..cost },
+            larger: larger.map(|(tile, _)| tile),
+        }
     }
 
     /// A tile of one vector. Short axes are used up in order.

@@ -196,6 +196,7 @@ impl Widen<'_, '_> {
             most_items: MOST_ITERATIONS,
             share: u32::MAX,
             kernel_cost: source.cost(source.body()),
+            is_alone: false,
         }
         .choose(&stretch, extent, self.shared);
         (choice.tile.items() > 1 && choice.components.is_none()).then_some(())?;

@@ -14,7 +14,7 @@ const SHARE: usize = 7;
 /// The rival's pieces that decide a trial.
 const SAMPLES: usize = 24;
 /// The rival must take less than this part of the time.
-const MARGIN: f32 = 0.9;
+const MARGIN: f32 = 0.95;
 
 pub struct Trial {
     pub rival: Arc<Variant>,

@@ -89,6 +89,8 @@ impl Executable {
         let plain = specialize(context.settings.hot == Some(true));
         let Some(variant) = search.variants.get(&plain) else {
             let made = search.make(&plain)?;
+            // This launch counts, so that a long one earns a hot variant for the very next.
+            search.variants.warm(&specialize(true), Duration::from_nanos(1));
             return Ok(search.variants.insert(plain, made.into()));
         };
         if context.settings.hot.is_some() || variant.total() < WARM {
