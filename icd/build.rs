@@ -11,5 +11,7 @@ fn main() {
     ] {
         println!("cargo::rustc-link-arg-cdylib=-Wl,{flag}");
     }
+    // With an unwinder of its own, it needs no libgcc_s beside libc.
+    println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SI
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-use crate::library::{Backend, LOADER_NAME, Unpacked};
+use crate::library::{Backend, LOADER_NAME, Unpacked, uncached_context};
 
 /// A program to run, and the driver's settings for it.
 #[derive(clap::Args)]
@@ -44,9 +44,15 @@ pub struct Host {
 impl Host {
     /// Runs the program to its end. `variables` are added to its environment.
     pub fn run(&self, variables: &[(&str, OsString)]) -> Result<ExitStatus> {
+        for (name, value) in self.settings() {
+            // SAFETY: no other thread has started yet.
+            unsafe { env::set_var(name, value) };
+        }
         let unpacked = Unpacked::new()?;
+        // The program might take a device that is not available for a reason to skip its tests.
+        uncached_context(unpacked.driver, None)?;
         let mut command = Command::new(&self.program[0]);
-        command.args(&self.program[1..]).envs(self.settings()).envs(variables.iter().cloned());
+        command.args(&self.program[1..]).envs(variables.iter().cloned());
         // Both loaders read a folder from the first variable, and add to it the libraries in the second.
         command.env("OCL_ICD_VENDORS", unpacked.folder()).env_remove("OCL_ICD_FILENAMES");
         // SAFETY: a loader does nothing when it is only loaded.

@@ -64,11 +64,11 @@ impl Backend {
 }
 
 /// A context in this process that neither reads nor fills the kernel cache.
-pub fn uncached_context(backend: Option<Backend>) -> Result<Context> {
+pub fn uncached_context(driver: Driver, backend: Option<Backend>) -> Result<Context> {
     let backend = backend.map(|backend| format!("backend={}", backend.name())).unwrap_or_default();
-    match Context::with_settings(Unpacked::new()?.driver, &format!("cache=0 {backend}")) {
+    match Context::with_settings(driver, &format!("cache=0 {backend}")) {
         Err(error) if error.status() == Some(sys::CL_DEVICE_NOT_AVAILABLE) => {
-            anyhow::bail!("this CPU cannot run that back end")
+            anyhow::bail!("the device is not available: a setting is bad, or this CPU lacks the back end")
         }
         context => Ok(context?),
     }

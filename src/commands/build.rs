@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, bail, ensure};
 use ferrocl_client::{Error, Explanation, Program, sys};
 
-use crate::library::{Backend, uncached_context};
+use crate::library::{Backend, Unpacked, uncached_context};
 
 /// Compile a file of kernels, and show its diagnostics or what it becomes
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ impl From<Show> for Explanation {
 impl Build {
     pub fn execute(self) -> Result<ExitCode> {
         let local = self.local_size()?;
-        let program = uncached_context(self.backend)?.program(self.source()?)?;
+        let program = uncached_context(Unpacked::new()?.driver, self.backend)?.program(self.source()?)?;
         let outcome = program.build(&self.options()?);
         eprint!("{}", program.log()?);
         match outcome {

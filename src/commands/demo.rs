@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use ferrocl_client::{Range, sys};
 
-use crate::library::{Backend, uncached_context};
+use crate::library::{Backend, Unpacked, uncached_context};
 
 const N: usize = 512;
 const RUNS: usize = 10;
@@ -22,7 +22,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn execute(self) -> Result<ExitCode> {
-        let context = uncached_context(self.backend)?;
+        let context = uncached_context(Unpacked::new()?.driver, self.backend)?;
         let queue = context.queue()?;
         // Small whole numbers, so that every sum is exact in any order.
         let matrix = |period: usize| (0..N * N).map(|i| (i % period) as f32 - 3.0).collect::<Vec<_>>();

@@ -80,6 +80,13 @@ fn run_passes_on_arguments_settings_and_the_exit_status() {
 }
 
 #[test]
+fn run_starts_nothing_with_a_bad_setting() {
+    let home = Home::new();
+    let errors = home.fail(&["run", "--max-work-group-size", "100000", "--", "touch", "started"]);
+    assert!(errors.contains("from 1 to") && !home.path().join("started").exists(), "{errors}");
+}
+
+#[test]
 fn run_reports_a_missing_program_and_a_memory_fault() {
     let home = Home::new();
     assert_eq!(home.run(&["run", "--", "./missing"]).code, Some(127));

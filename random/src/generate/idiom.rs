@@ -156,23 +156,20 @@ impl Generator {
         let (ty, counter, uniform) = (self.scalar(), self.single("i", Int), self.percent(80));
         let variables: Vec<_> = (0..self.random.usize(2..4)).map(|_| self.single("v", ty)).collect();
         self.scope.values.extend(&variables);
-        let (end, mut body) = (self.below(4, uniform).by(Op::Add, 2), Vec::new());
+        // A loop whose end is known would be unrolled.
+        let end = self.expr(UInt.into(), 0, uniform).with(Op::Add, self.whole(self.small)).by(Op::Rem, 3);
         let may_wait = self.has_groups && flow.inner(uniform).together;
-        for _ in 0..self.random.usize(3..8) {
-            let [to, from] = [(); 2].map(|()| self.pick(&variables));
-            let (to, from) = (self.whole(to), self.whole(from));
-            body.push(match self.random.u8(..7) {
-                0 | 1 if may_wait => Stmt::new(Kind::Barrier, []),
-                2 | 3 => Stmt::assign(to, from),
-                4 => self.assignment(),
-                _ => {
-                    let mixed =
-                        self.summary(from).by(Op::Mul, 3).with(Op::Add, self.expr(UInt.into(), 0, false));
-                    Stmt::assign(to, mixed.to(ty))
-                }
-            });
+        let mut body = vec![Stmt::new(Kind::Barrier, []); if may_wait { self.random.usize(1..3) } else { 0 }];
+        for &variable in &variables {
+            let (to, from) = (self.whole(variable), self.pick(&variables));
+            let mixed =
+                self.summary(self.whole(from)).by(Op::Mul, 3).with(Op::Add, self.expr(UInt.into(), 0, false));
+            let is_copy = from != variable && self.percent(50);
+            body.push(Stmt::assign(to, if is_copy { self.whole(from) } else { mixed.to(ty) }));
         }
-        self.counted(counter, [Expr::constant(Int, 0), end, Expr::constant(Int, 1)], body)
+        body.push(self.assignment());
+        self.random.shuffle(&mut body);
+        self.counted(counter, [Expr::constant(Int, 0), end.by(Op::Add, 2), Expr::constant(Int, 1)], body)
     }
 
     /// A new buffer of numbers, which only the caller's statements touch.
