@@ -21,10 +21,10 @@ complete_in bash bash-completion/completions/ferrocl
 complete_in fish fish/vendor_completions.d/ferrocl.fish
 complete_in zsh zsh/vendor-completions/_ferrocl
 
+mkdir -p $root/DEBIAN "$out"
 touch debian/control
 depends=$(dpkg-shlibdeps -O $root/usr/bin/ferrocl "$library")
 size=$(du -sk $root | cut -f1)
-mkdir -p $root/DEBIAN "$out"
 cat >$root/DEBIAN/control <<END
 Package: ferrocl
 Version: $("$built/ferrocl" --version | cut -d' ' -f2)

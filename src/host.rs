@@ -27,7 +27,7 @@ pub struct Host {
     /// The local memory of a work-group, such as 48KiB
     #[arg(long, value_name = "SIZE")]
     local_mem_size: Option<ByteSize>,
-    /// The code generator [default: the widest that the CPU has]
+    /// The code generator [default: avx2 if the CPU has it, else cranelift]
     #[arg(long)]
     backend: Option<Backend>,
     /// Threads that run kernels [default: one for each CPU allowed]

@@ -170,14 +170,17 @@ def asl() -> Figures:
 
 
 def hashcat() -> Figures:
-    """The whole process, on an MD5 that is the last of 309 million candidates."""
-    command = "./hashcat --quiet -D 1 -m 0 -a 3 -O --markov-disable --potfile-disable".split()  # noqa: SIM905
+    """Whole processes: the first tries 676 candidates for an MD5, and the warm ones 309 million."""
+    options = ["--quiet", "-D1", "-m0", "-a3", "-O", "--markov-disable", "--potfile-disable"]
 
-    def work() -> None:
-        if ":zzzzzz" not in output(*command, hashlib.md5(b"zzzzzz").hexdigest(), "?l" * 6):
+    def crack(length: int) -> float:
+        last = "z" * length
+        digest, start = hashlib.md5(last.encode()).hexdigest(), time.perf_counter()
+        if f":{last}" not in output("./hashcat", *options, digest, "?l" * length):
             sys.exit("the password was not found")
+        return (time.perf_counter() - start) * 1e3
 
-    return {"first": milliseconds(work), "value": min(milliseconds(work) for _ in range(2))}
+    return {"first": crack(2), "value": min(crack(6) for _ in range(2))}
 
 
 def clpeak() -> Figures:

@@ -31,7 +31,7 @@ const FERROCL: &str = "Ferrocl";
   ferrocl-bench --peers ~/peers all --chart speed.svg")]
 struct Cli {
     /// Groups (memory, arithmetic, barrier, held-out, programs, overheads), parts of names, or `all`
-    #[arg(default_values = ["memory", "arithmetic", "barrier"])]
+    #[arg(default_values = ["memory", "arithmetic", "barrier", "held-out"])]
     chosen: Vec<String>,
     /// A folder that peers.sh has filled
     #[arg(long, value_name = "FOLDER")]

@@ -32,6 +32,7 @@ pub enum Space {
     Local,
     Global,
     Constant,
+    Generic,
 }
 
 /// For a pointer, `space` and `ty` describe its target. A callee may name the kernel's arrays and

@@ -49,9 +49,10 @@ impl Trial {
     pub fn new(program: &Program, answer: &[Vec<u8>]) -> Self {
         let Launch { dimensions, global, local, offset, fenced } = program.launch;
         let is_even = local.is_none_or(|local| (0..3).all(|axis| global[axis] % local[axis] == 0));
+        let source = print::source(program);
         let mut trial = Trial {
-            source: print::source(program),
-            options: if is_even { "" } else { "-cl-std=CL3.0" }.into(),
+            options: if is_even && !source.contains("generic") { "" } else { "-cl-std=CL3.0" }.into(),
+            source,
             global: global[..dimensions].into(),
             local: local.map_or(Vec::new(), |local| local[..dimensions].into()),
             offset: offset[..dimensions].into(),

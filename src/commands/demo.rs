@@ -15,7 +15,7 @@ const RUNS: usize = 10;
 /// Build, run and check a matrix product, and print its times
 #[derive(clap::Args)]
 pub struct Demo {
-    /// The code generator [default: the widest that the CPU has]
+    /// The code generator [default: avx2 if the CPU has it, else cranelift]
     #[arg(long)]
     backend: Option<Backend>,
 }

@@ -123,6 +123,11 @@ fn build_points_at_an_error_by_its_file() {
     let errors = home.fail(&["build", "bad.cl"]);
     assert!(errors.contains("bad.cl:2:12: error") && errors.contains("*out = missing;"), "{errors}");
     assert!(home.fail(&["build", "absent.cl"]).contains("absent.cl"));
+
+    home.write("empty.cl", "");
+    let ran = home.run(&["build", "bad.cl", "empty.cl"]);
+    assert_eq!((ran.code, ran.out.as_str()), (Some(1), "empty.cl has no kernel\n"));
+    assert!(home.fail(&["build", "empty.cl", "--local-size", "999,999"]).contains("at most"));
 }
 
 #[test]

@@ -5,6 +5,7 @@
 mod arithmetic;
 mod barrier;
 mod data;
+mod held_out;
 mod memory;
 
 pub use arithmetic::forces;
@@ -41,6 +42,9 @@ pub fn all() -> impl Iterator<Item = Benchmark> {
         Barrier in barrier:
             matmul_tiled matmul_blocked reduce_tree argmax_1024 softmax scan_doubling scan_tree bitonic_sort
             histogram fft_256 dft_30 forces_tiled transpose_tiled filter_tiled sparse_by_group;
+        HeldOut in held_out:
+            hotspot speckle pathfinder covariance eliminate coulomb resonance block_dct binomial_option
+            block_match;
     }
     .into_iter()
 }

@@ -7,13 +7,14 @@ use crate::types::Scalar::*;
 
 impl Generator {
     pub fn idiom(&mut self, flow: &Flow) -> Vec<Stmt> {
-        match self.random.u8(..10) {
-            8 | 9 => vec![self.recurrence(flow)],
+        match self.random.u8(..13) {
             0 => vec![self.stencil()],
             1 => self.neighbours(),
             2 | 3 => vec![self.row()],
             4 => self.run_of_stores(),
             5 => vec![self.one_of_many()],
+            6 | 7 => vec![self.recurrence(flow)],
+            8 | 9 => vec![self.map()],
             _ => {
                 let (guard, body) = (self.inside(0), self.block(flow.inner(false)));
                 vec![Stmt::when(guard, body, Vec::new())]
@@ -127,7 +128,9 @@ impl Generator {
     /// Walks a row or a column, as a matrix product does.
     fn row(&mut self) -> Stmt {
         let ((input, sum), ty) = (self.source_and_sum(), self.index_type());
-        let (counter, length) = (self.single("i", ty), self.pick(&[3, 4, 8, 9, 16, 21]));
+        let few = self.items() < 9;
+        let (counter, length) =
+            (self.single("i", ty), self.pick(if few { &[9, 33, 64, 150] } else { &[4, 8, 9, 21] }));
         let end = match self.random.u8(..4) {
             0 => Expr::constant(Int, length as i128),
             1 => self.below(length, false),
@@ -201,6 +204,29 @@ impl Generator {
             Stmt::assign(place, value)
         };
         order.into_iter().map(store).collect()
+    }
+
+    /// Applies the same operations to each component of an input's elements, one to an item or in strides.
+    fn map(&mut self) -> Stmt {
+        let ty = self.scalar().times(self.pick(&[1, 1, 2, 4, 8]));
+        let [input, output] = ["in", "out"].map(|stem| self.buffer(stem, Space::Global, ty));
+        let (counter, strides) = (self.single("i", Int), self.percent(50));
+        let (own, rounds) = (self.whole(self.scope.ids[0]), self.random.usize(1..4));
+        let index = if strides { self.whole(counter) } else { own.clone() };
+        let [from, to] = [input, output].map(|buffer| self.element(buffer, index.clone()));
+        let mut value = from.clone();
+        for _ in 0..self.random.usize(1..4) {
+            let other = self.pick(&[from.clone(), to.clone(), Expr::constant(ty, 3)]);
+            let ops = match ty.scalar.is_signed() || ty.is_promoted() {
+                true => [Op::AddSat, Op::MulHi, Op::Max],
+                false => [Op::Add, Op::Mul, Op::Min],
+            };
+            value = value.with(self.pick(&ops), other);
+        }
+        let stmt = Stmt::assign(to, value);
+        let bounds =
+            [own, self.whole(self.limit).by(Op::Mul, rounds), Expr::constant(Int, self.items() as i128)];
+        if strides { self.counted(counter, bounds, vec![stmt]) } else { stmt }
     }
 
     /// One item in every few, or one in each group, writes for all of them.

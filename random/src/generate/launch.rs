@@ -20,6 +20,9 @@ pub fn choose(random: &mut Rng, has_groups: bool, is_short: bool) -> Launch {
     }
     let wanted =
         if random.u8(..10) == 0 { MANY_ITEMS } else { random.usize(1..if is_short { 400 } else { 150 }) };
+    // Too few items to fill a vector: a loop's iterations or a vector's components may go in the lanes.
+    let (local, wanted) =
+        if random.u8(..10) == 0 { ([random.usize(1..4), 1, 1], 1) } else { (local, wanted) };
     let mut global = local;
     while global.iter().product::<usize>() < wanted {
         let axis = random.usize(..dimensions);

@@ -135,6 +135,9 @@ impl Generator {
         while self.budget > 0 {
             body.extend(self.block(Flow::function(true)));
         }
+        if self.percent(20) {
+            body.extend(self.calls_in_bulk());
+        }
         body.extend(self.digest());
         self.program.functions[KERNEL].body = body;
         self.program
@@ -282,7 +285,9 @@ impl Generator {
             if stem == "u" { &mut self.scope.uniforms } else { &mut self.scope.values }.push(variable);
         }
         for _ in 0..self.pick(if self.is_short { &[0, 0, 0, 1] } else { &[0, 1, 1, 2] }) {
-            let (ty, length) = (self.stored_type(), self.pick(&[2, 3, 4, 5, 8, 16, 33]));
+            let ty =
+                if self.percent(30) { self.program.variables[self.inputs[0]].ty } else { self.stored_type() };
+            let length = self.pick(&[2, 3, 4, 5, 8, 16, 33]);
             let array = self.declare("a", Space::Private, ty, Storage::Array(length));
             if length < 16 && self.percent(60) {
                 body.push(
@@ -295,8 +300,11 @@ impl Generator {
             let all = [&self.inputs[..], &self.scope.arrays].concat();
             let first = self.pick(&all);
             let Variable { space, ty, .. } = self.program.variables[first];
+            let space = if space != Space::Constant && self.percent(40) { Space::Generic } else { space };
             let alike = |&id: &VariableId| {
-                (self.program.variables[id].space, self.program.variables[id].ty) == (space, ty)
+                let other = &self.program.variables[id];
+                other.ty == ty
+                    && (other.space == space || (space == Space::Generic && other.space != Space::Constant))
             };
             let targets: Vec<_> = all.into_iter().filter(alike).collect();
             let pointer = self.declare("p", space, ty, Storage::Pointer);

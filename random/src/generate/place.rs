@@ -200,7 +200,9 @@ impl Generator {
             _ => self.index(1),
         };
         let address = Expr::new(Op::Address(target), Pointer, [index]);
-        if self.percent(70) {
+        // The arms of `?:` must be in one address space.
+        let space = |&id: &VariableId| self.program.variables[id].space;
+        if targets.iter().any(|other| space(other) != space(&target)) || self.percent(70) {
             return address;
         }
         Expr::new(Op::Choose, Pointer, [self.condition(0, uniform), address, self.address(targets)])

@@ -266,7 +266,7 @@ impl Generator {
 
     fn call(&mut self, flow: &Flow) -> Stmt {
         let place = self.variable().expect("every function has a variable");
-        let together = flow.together && self.percent(70);
+        let together = flow.together && self.has_groups && self.percent(50);
         let fits = |&(callee, needs_group): &(FunctionId, bool)| {
             self.program.functions[callee].result == Some(place.ty) && (together || !needs_group)
         };
@@ -276,6 +276,17 @@ impl Generator {
         };
         let ty = self.program.variables[self.program.functions[callee].parameters[1]].ty;
         Stmt::new(Kind::Call(callee), [place, self.expr(UInt.into(), 1, together), self.expr(ty, 1, false)])
+    }
+
+    /// So many calls to a callee, never run, that the others are not inlined.
+    pub fn calls_in_bulk(&mut self) -> Option<Stmt> {
+        let (callee, _) = *self.callees.iter().rfind(|(_, needs_group)| !needs_group)?;
+        let function = &self.program.functions[callee];
+        let (result, ty) = (function.result?, self.program.variables[function.parameters[1]].ty);
+        let [place, argument] =
+            [result, ty].map(|ty| self.single("v", ty)).map(|variable| self.whole(variable));
+        let call = Stmt::new(Kind::Call(callee), [place, Expr::constant(UInt, 0), argument]);
+        Some(Stmt::when(self.whole(self.small).by(Op::Equal, 0), vec![call; 120], Vec::new()))
     }
 
     /// Gives a tile its first values.

@@ -37,8 +37,8 @@ pub struct Test {
     options: String,
     kernel: String,
     range: Range,
-arguments: Vec<Argument>,
-is_hot_too: bool,
+    arguments: Vec<Argument>,
+    is_hot_too: bool,
 }
 
 /// What each buffer and image held after a launch.
@@ -63,7 +63,14 @@ fn unwritten<T: Pod>(count: usize) -> Vec<T> {
 impl Test {
     pub fn new(source: impl AsRef<[u8]>) -> Self {
         let (source, range) = (source.as_ref().to_vec(), Range::new(&[1], &[]));
-        Self { source, options: String::new(), kernel: "k".into(), range, arguments: Vec::new(), is_hot_too: false, }
+        Self {
+            source,
+            options: String::new(),
+            kernel: "k".into(),
+            range,
+            arguments: Vec::new(),
+            is_hot_too: false,
+        }
     }
 
     pub fn options(self, options: &str) -> Self {

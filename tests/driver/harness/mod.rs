@@ -80,7 +80,8 @@ fn targets_with(more: &str) -> Vec<Target> {
             Some(Target { settings, queue: context.queue().unwrap(), context })
         }
     };
-    let targets: Vec<_> = all.split(',').map(|settings| format!("{settings}{more}")).filter_map(target).collect();
+    let targets: Vec<_> =
+        all.split(',').map(|settings| format!("{settings}{more}")).filter_map(target).collect();
     assert!(!targets.is_empty(), "this CPU has none of: {all}");
     targets
 }

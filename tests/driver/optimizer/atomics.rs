@@ -8,7 +8,8 @@ fn updates_of_one_place_each_get_their_own_old_value() {
     }";
     let x = noise(ITEMS);
     let takers = x.iter().filter(|&x| x % 3 != 0).count();
-    let test = test(source, [ITEMS]).update(&[10u32], &[10 + 2 * takers as u32]).output::<u32>(ITEMS).buffer(&x);
+    let test =
+        test(source, [ITEMS]).update(&[10u32], &[10 + 2 * takers as u32]).output::<u32>(ITEMS).buffer(&x);
     for outputs in test.run_each() {
         let mut tickets = outputs.get::<u32>(1);
         tickets.sort_unstable();
@@ -26,9 +27,20 @@ fn every_kind_of_update_of_one_place_is_combined() {
         }
     }";
     let x: Vec<i32> = bytemuck::cast_vec(noise(ITEMS));
-    let expected = x.iter().filter(|&v| v & 4 != 0).fold([0, 0, 0, 0, -1, 0, -1], |[a, b, c, d, e, f, g]: [i32; 7], &v| {
-        [a.wrapping_sub(v), b.min(v), c.max(v), d ^ v, e & (v | 0x30), f | (v & 0xF00), (g as u32).min(v as u32) as i32]
-    });
+    let expected = x.iter().filter(|&v| v & 4 != 0).fold(
+        [0, 0, 0, 0, -1, 0, -1],
+        |[a, b, c, d, e, f, g]: [i32; 7], &v| {
+            [
+                a.wrapping_sub(v),
+                b.min(v),
+                c.max(v),
+                d ^ v,
+                e & (v | 0x30),
+                f | (v & 0xF00),
+                (g as u32).min(v as u32) as i32,
+            ]
+        },
+    );
     test(source, [ITEMS]).update(&[0, 0, 0, 0, -1, 0, -1], &expected).buffer(&x).run();
 }
 
@@ -52,11 +64,19 @@ fn lanes_that_collide_all_count() {
 fn locks_do_not_hang() {
     for (take, give) in [
         ("while (atomic_cmpxchg(lock, 0, 1)) {}", "atomic_xchg(lock, 0);"),
-        ("bool mine = false; while (!mine) { if (!atomic_xchg(lock, 1)) mine = true; }", "atomic_xchg(lock, 0);"),
+        (
+            "bool mine = false; while (!mine) { if (!atomic_xchg(lock, 1)) mine = true; }",
+            "atomic_xchg(lock, 0);",
+        ),
         ("int ticket = atomic_inc(lock); while (lock[1] != ticket) {}", "atomic_inc(lock + 1);"),
-        ("int seen; do { seen = *lock; } while (seen || atomic_cmpxchg(lock, seen, 1) != seen);", "atomic_xchg(lock, 0);"),
+        (
+            "int seen; do { seen = *lock; } while (seen || atomic_cmpxchg(lock, seen, 1) != seen);",
+            "atomic_xchg(lock, 0);",
+        ),
     ] {
-        let source = format!("kernel void k(volatile global int *lock, volatile global int *sum) {{ {take} *sum += 1; {give} }}");
+        let source = format!(
+            "kernel void k(volatile global int *lock, volatile global int *sum) {{ {take} *sum += 1; {give} }}"
+        );
         test(source, [64]).buffer(&[0; 2]).update(&[0], &[64]).run_each();
     }
 }

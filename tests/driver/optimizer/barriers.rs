@@ -15,7 +15,10 @@ fn work_items_that_have_returned_do_not_hold_up_a_barrier() {
         out[g] = sum;
     }";
     let (x, n) = (noise(2100), 2063);
-    let sum = |g: usize| (0..x[g / 50] % 4).fold(0u32, |sum, round| sum.wrapping_add(x[g - g % 50 + g % 50 / 2].wrapping_add(round)));
+    let sum = |g: usize| {
+        (0..x[g / 50] % 4)
+            .fold(0u32, |sum, round| sum.wrapping_add(x[g - g % 50 + g % 50 / 2].wrapping_add(round)))
+    };
     test(source, [2100]).local([50]).expect(&table(n, sum)).buffer(&x).scalar(n as u32).run();
 }
 
@@ -32,7 +35,8 @@ fn values_that_trade_places_survive_barriers_in_a_loop() {
         out[get_global_id(0)] = (uint2)(a, b);
     }";
     let x = noise(2100);
-    let pair = |g: usize| (0..7).fold([x[g], g as u32 % 30], |[a, b], _| [a.wrapping_mul(3).wrapping_add(b), a]);
+    let pair =
+        |g: usize| (0..7).fold([x[g], g as u32 % 30], |[a, b], _| [a.wrapping_mul(3).wrapping_add(b), a]);
     test(source, [2100]).local([30]).expect(table(2100, pair).as_flattened()).buffer(&x).scalar(7).run();
 }
 
@@ -49,7 +53,8 @@ fn a_tree_is_summed_at_every_size() {
     }";
     for size in [1, 2, 7, 30, 64, 100, 1024] {
         let x = noise(2048usize.next_multiple_of(size));
-        let sums: Vec<u32> = x.chunks(size).map(|group| group.iter().fold(0, |sum: u32, &x| sum.wrapping_add(x))).collect();
+        let sums: Vec<u32> =
+            x.chunks(size).map(|group| group.iter().fold(0, |sum: u32, &x| sum.wrapping_add(x))).collect();
         test(source, [x.len()]).local([size]).expect(&sums).buffer(&x).local_memory(4 * size).run();
     }
 }

@@ -3,7 +3,9 @@ use super::{ITEMS, noise, table, test};
 /// Inlining everything would make 2^24 copies of `f0`.
 #[test]
 fn a_deep_tree_of_calls_stays_small() {
-    let mut source = "uint f0(uint x, uint *state) { state[x % 4] += x + get_global_id(0); return x * 5 + 1; }\n".to_owned();
+    let mut source =
+        "uint f0(uint x, uint *state) { state[x % 4] += x + get_global_id(0); return x * 5 + 1; }\n"
+            .to_owned();
     for level in 1..=24 {
         let inner = level - 1;
         source += &format!(
@@ -46,5 +48,11 @@ fn a_generic_pointer_may_point_into_any_space() {
         out[i] = *p + 100 * (to_global(p) != 0) + 200 * (to_private(p) != 0) + 400 * (to_local(p) != 0);
     }";
     let expected = table(2048, |i| [114, 215 + (i as i32 >> 2 & 1), 417, 418][i % 4]);
-    test(source, [2048]).local([64]).options("-cl-std=CL3.0").expect(&expected).buffer(&[4; 2048]).local_memory(256).run();
+    test(source, [2048])
+        .local([64])
+        .options("-cl-std=CL3.0")
+        .expect(&expected)
+        .buffer(&[4; 2048])
+        .local_memory(256)
+        .run();
 }

@@ -51,16 +51,29 @@ fn one_work_item_runs_its_iterations_side_by_side() {
         let part = &x[range.clone()];
         let mixed = part.iter().zip((3..).step_by(2)).fold(9, |mixed, (x, place)| mixed ^ (x + place));
         let sum = part.iter().fold(1, |sum, &x| sum + i64::from(x));
-        let totals = [sum, part.iter().fold(0, |least, &x| x.min(least)).into(), mixed.into(), 3 + 2 * part.len() as i64];
+        let totals = [
+            sum,
+            part.iter().fold(0, |least, &x| x.min(least)).into(),
+            mixed.into(),
+            3 + 2 * part.len() as i64,
+        ];
         let y = table(300, |i| if range.contains(&i) && x[i] & 1 == 1 { x[i] / 2 } else { 0 });
-        test(source, [1]).expect(&totals).update(&[0; 300], &y).buffer(&x).scalar(range.start as i32).scalar(range.end as i32).run();
+        test(source, [1])
+            .expect(&totals)
+            .update(&[0; 300], &y)
+            .buffer(&x)
+            .scalar(range.start as i32)
+            .scalar(range.end as i32)
+            .run();
     }
 }
 
 #[test]
 fn iterations_that_depend_on_each_other_keep_their_order() {
     for step in ["x[i] = x[i - 1] + 1", "x[i] = x[i - gap] + 1", "x[i] = ++x[0]", "x[i] = last += 1"] {
-        let source = format!("kernel void k(global int *x, int gap, int n) {{ int last = 0; for (int i = 1; i < n; i++) {step}; x[0] = 0; }}");
+        let source = format!(
+            "kernel void k(global int *x, int gap, int n) {{ int last = 0; for (int i = 1; i < n; i++) {step}; x[0] = 0; }}"
+        );
         test(source, [1]).update(&[0; 200], &table(200, |i| i as i32)).scalar(1).scalar(200).run();
     }
 }

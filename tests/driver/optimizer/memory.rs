@@ -49,7 +49,12 @@ fn edges_are_clamped_wrapped_and_guarded() {
             let sum = x[start + (column + 2).min(width - 1)] ^ x[start + (column + width - 1) % width];
             if column == width - 3 || start == 0 { 0 } else { sum }
         };
-        test(source, [2112]).expect(&table(x.len(), answer)).buffer(&x).scalar(width as i32).scalar(height as i32).run();
+        test(source, [2112])
+            .expect(&table(x.len(), answer))
+            .buffer(&x)
+            .scalar(width as i32)
+            .scalar(height as i32)
+            .run();
     }
 }
 
@@ -85,8 +90,12 @@ fn a_large_output_is_streamed() {
     }";
     let expected = table(1000 * 64, |i| i as u32 * 3);
     let context = crate::harness::context();
-    let (out, ballast) = (context.buffer(&vec![0u32; expected.len()]).unwrap(), context.buffer(&vec![0u8; 256 << 20]).unwrap());
-    let (mut kernel, queue) = (context.build(source, "").unwrap().kernel("k").unwrap(), context.queue().unwrap());
+    let (out, ballast) = (
+        context.buffer(&vec![0u32; expected.len()]).unwrap(),
+        context.buffer(&vec![0u8; 256 << 20]).unwrap(),
+    );
+    let (mut kernel, queue) =
+        (context.build(source, "").unwrap().kernel("k").unwrap(), context.queue().unwrap());
     kernel.set_memory(0, &out).and(kernel.set_memory(1, &ballast)).and(kernel.set_value(2, 1000u32)).unwrap();
     queue.launch(&kernel, &ferrocl_client::Range::new(&[1000, 64], &[])).unwrap();
     assert_eq!(queue.read::<u32>(&out).unwrap(), expected);
@@ -99,5 +108,9 @@ fn an_index_may_wrap_on_the_way() {
         out[i] = x[t + 0x40000000u] + x[t << 2] + *(global const int *)((global const char *)x + t * 4);
     }";
     let far = table(ITEMS, |i| 0xC000_0000 + i as u32);
-    test(source, [ITEMS]).expect(&table(ITEMS, |i| 6 * i as i32)).buffer(&table(4 * ITEMS, |i| i as i32)).buffer(&far).run();
+    test(source, [ITEMS])
+        .expect(&table(ITEMS, |i| 6 * i as i32))
+        .buffer(&table(4 * ITEMS, |i| i as i32))
+        .buffer(&far)
+        .run();
 }

@@ -12,7 +12,8 @@ fn explain(source: &str, what: Explanation, local: Option<[usize; 3]>) -> String
 
 #[test]
 fn a_small_local_size_still_fills_the_lanes() {
-    let source = "kernel void k(global float *x) { x[get_group_id(0) * get_local_size(0) + get_local_id(0)] *= 2; }";
+    let source =
+        "kernel void k(global float *x) { x[get_group_id(0) * get_local_size(0) + get_local_id(0)] *= 2; }";
     let report = explain(source, Explanation::Vectorisation, Some([1, 1, 1]));
     assert!(report.contains("across groups") && report.contains("of 4x1x1"), "{report}");
 }

@@ -18,11 +18,17 @@ fn components_go_through_loops_and_branches_together() {
         let x = floats((ITEMS + 4) * count);
         let answer = |at: usize| {
             let (i, start) = (at / count, x[at + 1]);
-            let sum = (0..3 + i % 2).fold(start, |sum, round| sum + x[at + round * count] * x[round * count + 1]);
+            let sum =
+                (0..3 + i % 2).fold(start, |sum, round| sum + x[at + round * count] * x[round * count + 1]);
             if i % 3 == 0 { sum - x[at] } else { sum }
         };
         let (before, after) = (&x[1..][..ITEMS * count], table(ITEMS * count, answer));
-        test(source, [ITEMS]).update(before, &after).buffer(&x).update(&[1; ITEMS], &[2; ITEMS]).scalar(3).run();
+        test(source, [ITEMS])
+            .update(before, &after)
+            .buffer(&x)
+            .update(&[1; ITEMS], &[2; ITEMS])
+            .scalar(3)
+            .run();
     }
 }
 

@@ -1,0 +1,142 @@
+//! Kernels in the style of the classic GPU suites, written after the compiler was tuned on the others.
+
+use std::f32::consts::{PI, TAU};
+
+use super::data::{bytes, floats, neighbour, signed, words};
+use crate::case::Case;
+
+const CROSS: [(isize, isize); 4] = [(0, -1), (0, 1), (-1, 0), (1, 0)];
+
+pub fn hotspot() -> Case {
+    let n = 1024_usize;
+    let (heat, power) = (floats(n * n, 320.0..340.0), floats(n * n, 0.0..1.0));
+    let next = |i: usize| {
+        let flow: f32 = CROSS.iter().map(|&(dx, dy)| heat[neighbour(i, n, dx, dy)] - heat[i]).sum();
+        heat[i] + 0.1 * (power[i] + flow + 0.01 * (80.0 - heat[i]))
+    };
+    let case = Case::new(&[n.div_ceil(14) * 16; 2], &[16, 16]).output(n * n, next);
+    case.input(&heat).input(&power).ints(&[n]).within(1e-5)
+}
+
+pub fn speckle() -> Case {
+    let (n, noise) = (1000, 0.05f32);
+    let image = floats(n * n, 1.0..2.0);
+    let coefficient = |i: usize| {
+        let changes = CROSS.map(|(dx, dy)| image[neighbour(i, n, dx, dy)] / image[i] - 1.0);
+        let (gradient, laplacian) = (changes.iter().map(|d| d * d).sum::<f32>(), changes.iter().sum::<f32>());
+        let q = (0.5 * gradient - laplacian * laplacian / 16.0) / (1.0 + 0.25 * laplacian).powi(2);
+        (1.0 / (1.0 + (q - noise) / (noise * (1.0 + noise)))).clamp(0.0, 1.0)
+    };
+    let [before, after] = [-1, 1].map(|dx| (0..n).map(|x| neighbour(x, n, dx, 0) as u32).collect::<Vec<_>>());
+    let case = Case::new(&[(n * n).next_multiple_of(256)], &[256]).output(n * n, coefficient);
+    case.input(&image).input(&before).input(&after).ints(&[n]).scalar(noise).within(1e-4)
+}
+
+pub fn pathfinder() -> Case {
+    let (walls, rows, columns) = (128, 100, 256);
+    let cells = words(walls * rows * columns, 10);
+    let descend = |above: Vec<u32>, row: &[u32]| {
+        let cheapest =
+            |x: usize| above[x.saturating_sub(1)].min(above[x]).min(above[(x + 1).min(columns - 1)]);
+        (0..columns).map(|x| cheapest(x) + row[x]).collect()
+    };
+    let costs: Vec<_> = cells
+        .chunks(rows * columns)
+        .flat_map(|wall| wall.chunks(columns).fold(vec![0; columns], descend))
+        .collect();
+    let case = Case::new(&[costs.len()], &[columns]).output(costs.len(), |i| costs[i]);
+    case.input(&cells).ints(&[rows]).local_memory(4 * columns).local_memory(4 * columns)
+}
+
+pub fn covariance() -> Case {
+    let (columns, rows) = (320, 256);
+    let data = signed(rows * columns);
+    let product = |i| data.chunks(columns).map(|row| row[i / columns] * row[i % columns]).sum::<f32>();
+    Case::new(&[columns], &[32])
+        .output(columns * columns, product)
+        .input(&data)
+        .ints(&[columns, rows])
+        .within(1e-4)
+}
+
+pub fn eliminate() -> Case {
+    let (n, pivot) = (1200, 100);
+    let matrix = floats(n * n, 1.0..2.0);
+    let at = |row: usize, column: usize| matrix[row * n + column];
+    let next = |i: usize| match (i / n, i % n) {
+        (row, column) if row > pivot && column >= pivot => {
+            matrix[i] - at(row, pivot) / at(pivot, pivot) * at(pivot, column)
+        }
+        _ => matrix[i],
+    };
+    Case::new(&[n, n], &[]).output(n * n, next).input(&matrix).ints(&[n, pivot]).within(1e-5)
+}
+
+pub fn coulomb() -> Case {
+    let (side, count, spacing) = (256, 400, 0.01f32);
+    let atoms = floats(4 * count, 0.5..2.0);
+    let potential = |i: usize| {
+        let (x, y) = ((i % side) as f32 * spacing, (i / side) as f32 * spacing);
+        atoms.chunks(4).map(|atom| atom[3] / (x - atom[0]).hypot(y - atom[1]).hypot(atom[2])).sum::<f32>()
+    };
+    let case = Case::new(&[side / 4, side], &[16, 8]).output(side * side, potential);
+    case.input(&atoms).ints(&[count]).scalar(spacing).within(1e-4)
+}
+
+pub fn resonance() -> Case {
+    let (count, samples) = (16384, signed(4 * 256));
+    let voxels = signed(3 * count);
+    let part = |i: usize| {
+        let phase =
+            |sample: &[f32]| TAU * (0..3).map(|axis| sample[axis] * voxels[i / 2 * 3 + axis]).sum::<f32>();
+        samples.chunks(4).map(|sample| sample[3] * [f32::cos, f32::sin][i % 2](phase(sample))).sum::<f32>()
+    };
+    let case = Case::new(&[count], &[256]).output(2 * count, part);
+    case.input(&voxels).input(&samples).ints(&[samples.len() / 4]).within(1e-3)
+}
+
+pub fn block_dct() -> Case {
+    let side = 1024;
+    let pixels = signed(side * side);
+    let basis: [f32; 64] =
+        std::array::from_fn(|i| 0.5 * ((i / 8 * (2 * (i % 8) + 1)) as f32 * PI / 16.0).cos());
+    let coefficient = |i: usize| {
+        let (x, y) = (i % 8, i / side % 8);
+        let term = |k: usize| {
+            basis[y * 8 + k / 8] * basis[x * 8 + k % 8] * pixels[i - y * side - x + k / 8 * side + k % 8]
+        };
+        (0..64).map(term).sum::<f32>()
+    };
+    let case = Case::new(&[side, side], &[8, 8]).output(side * side, coefficient);
+    case.input(&pixels).input(&basis).ints(&[side]).local_memory(4 * 64).within(1e-5)
+}
+
+pub fn binomial_option() -> Case {
+    let (strikes, leaves) = (floats(512, 80.0..120.0), 255);
+    let price = |i: usize| {
+        let leaf = |id: usize| {
+            (100.0 * (0.02 * (2.0 * id as f32 - (leaves - 1) as f32)).exp() - strikes[i]).max(0.0)
+        };
+        let fold =
+            |level: Vec<f32>, _| level.windows(2).map(|pair| 0.49 * pair[1] + 0.51 * pair[0]).collect();
+        (1..leaves).fold((0..leaves).map(leaf).collect(), fold)[0]
+    };
+    let case = Case::new(&[strikes.len() * leaves], &[leaves]).output(strikes.len(), price);
+    case.input(&strikes).local_memory(4 * leaves).local_memory(4 * leaves).within(1e-4)
+}
+
+pub fn block_match() -> Case {
+    let (side, pitch) = (512, 272);
+    let (frame, reference) = (bytes(pitch * pitch), bytes(pitch * pitch));
+    let sum = |i: usize| {
+        let (x, y) = (i % side, i / side);
+        let (corner, shift) = (y / 16 * 8 * pitch + x / 16 * 8, y % 16 * pitch + x % 16);
+        let places = (0..64).map(|k| corner + k / 8 * pitch + k % 8);
+        places.map(|at| u16::from(frame[at].abs_diff(reference[at + shift]))).sum::<u16>()
+    };
+    Case::new(&[side, side], &[16, 16])
+        .output(side * side, sum)
+        .input(&frame)
+        .input(&reference)
+        .ints(&[pitch])
+}
