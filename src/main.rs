@@ -9,12 +9,13 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{build, cache, completions, debug, demo, doctor, install, profile, run};
+use commands::{build, cache, check, completions, debug, demo, doctor, install, profile, run};
 
 const EXAMPLES: &str = "Examples:
   ferrocl demo                          build, run and check a kernel
   ferrocl run -- python3 app.py         run a program on Ferrocl
   ferrocl run --as-gpu -- pytest        the same, for tests that accept only a GPU
+  ferrocl check -- pytest               find stray accesses and races in kernels
   ferrocl build blur.cl --show report   see how a kernel is vectorised";
 
 /// An OpenCL driver for CPUs
@@ -28,6 +29,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Check(check::Check),
     Debug(debug::Debug),
     Profile(profile::Profile),
     Build(build::Build),
@@ -44,6 +46,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(command) => command.execute(),
+        Command::Check(command) => command.execute(),
         Command::Debug(command) => command.execute(),
         Command::Profile(command) => command.execute(),
         Command::Build(command) => command.execute(),

@@ -17,6 +17,13 @@ const LEAST_TIME: Duration = Duration::from_millis(400);
 /// Whether the number of runs alone is enough.
 pub static QUICK: AtomicBool = AtomicBool::new(false);
 
+/// Whether kernels get small problems, and one warm run that is timed by the CPU's clock.
+pub static SMALL: AtomicBool = AtomicBool::new(false);
+
+pub fn is_small() -> bool {
+    SMALL.load(Ordering::Relaxed)
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Group {
     Memory,
@@ -82,6 +89,10 @@ pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
 
 /// The least milliseconds that `work` takes when it is repeated.
 pub fn best_time(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    if is_small() {
+        let start = cpu_time::ProcessTime::now();
+        return work().map(|()| start.elapsed().as_secs_f64() * 1e3);
+    }
     let (start, mut runs, mut best) = (Instant::now(), 0, f64::INFINITY);
     while runs < LEAST_RUNS || (start.elapsed() < LEAST_TIME && !QUICK.load(Ordering::Relaxed)) {
         best = best.min(timed(&mut work)?.1);

@@ -54,6 +54,9 @@ struct Cli {
     /// Time only a few warm runs of each kernel: for checking results, and for rough figures
     #[arg(long)]
     quick: bool,
+    /// Give the kernels small problems, and measure CPU time: for drivers that check kernels
+    #[arg(long)]
+    small: bool,
     #[arg(long, hide = true)]
     serve: Option<PathBuf>,
 }
@@ -106,6 +109,7 @@ fn main() -> Result<ExitCode> {
     let cli = Cli::parse();
     if let Some(library) = &cli.serve {
         benchmark::QUICK.store(cli.quick, Ordering::Relaxed);
+        benchmark::SMALL.store(cli.small, Ordering::Relaxed);
         worker::serve(library)?;
         return Ok(ExitCode::SUCCESS);
     }

@@ -25,6 +25,8 @@ pub struct MathMode {
     pub is_finite: bool,
     /// `-cl-unsafe-math-optimizations`.
     pub is_relaxed: bool,
+    /// The module is for the checker, which needs [`crate::hooks`].
+    pub is_checked: bool,
 }
 
 /// The functions that the library has added to one module.
@@ -65,6 +67,9 @@ impl Library {
                 .collect(),
             args: operands.iter().zip(&overload.params).map(typed).collect(),
         };
+        if cx.mode.is_checked {
+            crate::hooks::announce(&call);
+        }
         let results = match overload.row.body {
             Body::Whole(body) => body(&call),
             Body::Action(body) => {

@@ -23,8 +23,8 @@ pub mod sampler {
     pub const FILTER_LINEAR: u32 = 0x20;
 }
 
-pub(crate) const LOCAL_MEM_FENCE: u32 = 1;
-pub(crate) const GLOBAL_MEM_FENCE: u32 = 2;
+pub const LOCAL_MEM_FENCE: u32 = 1;
+pub const GLOBAL_MEM_FENCE: u32 = 2;
 pub(crate) const ORDER_RELAXED: u32 = 0;
 pub(crate) const ORDER_SEQ_CST: u32 = 5;
 

@@ -12,6 +12,7 @@ pub mod constants;
 mod convert;
 mod expr;
 mod geometric;
+pub mod hooks;
 pub mod host;
 pub mod image;
 mod integer;

@@ -4,6 +4,7 @@ use ferrocl_ir::Query;
 
 use crate::call::{Address, Call};
 use crate::expr::Vals;
+use crate::hooks::Hook;
 use crate::table::{Body::*, FIXED, NUMBERS, Row, row};
 use crate::types::Rounding;
 use crate::types::Scalar::*;
@@ -26,7 +27,7 @@ pub(crate) const ROWS: &[Row] = &[
          event_t(global Tn*, const local Tn*, ulong, ulong, event_t)",
         Whole(copy),
     ),
-    row("wait_group_events", FIXED, "void(int, event_t*)", Action(|call| call.cx.barrier())),
+    row("wait_group_events", FIXED, "void(int, event_t*)", Action(wait)),
     // It is only a hint, and the processor's own prefetcher needs none.
     row("prefetch", FIXED, "void(const global void*, ulong)", Action(|_| ())),
 ];
@@ -54,12 +55,20 @@ fn store(call: &Call) {
 fn copy<'a>(call: &Call<'a>) -> Vals<'a> {
     let (cx, width) = (call.cx, call.pointer(0).width.next_power_of_two());
     let is_strided = call.args.len() == 5;
+    let is_sparse = |pointer: Address| is_strided && pointer.space == ferrocl_ir::Space::Global;
+    if cx.mode.is_checked {
+        let [target, source] = [0, 1].map(|at| call.pointer(at));
+        let stride = |pointer| if is_sparse(pointer) { call.arg(3) } else { cx.constant(ULong, 1) };
+        let size = cx.constant(ULong, width as u32 * target.element.size());
+        let event = call.arg(call.args.len() - 1);
+        let operands = [target.base, source.base, call.arg(2), size, stride(target), stride(source), event];
+        return cx.hook(Hook::Copy, &operands).into_iter().collect();
+    }
     // Without a stride, components are as good as elements, and neighbours in memory stay neighbours in lanes.
     let (count, unit) = if is_strided { (call.arg(2), width) } else { (call.arg(2) * width, 1) };
     let step = |[index]: [_; 1]| {
         let [target, source] = [0, 1].map(|at| call.pointer(at)).map(|pointer| {
-            let is_sparse = is_strided && pointer.space == ferrocl_ir::Space::Global;
-            pointer.advance(if is_sparse { call.arg(3) * index } else { index }, unit)
+            pointer.advance(if is_sparse(pointer) { call.arg(3) * index } else { index }, unit)
         });
         let values: Vals = (0..unit).map(|at| source.load(at)).collect();
         values.iter().enumerate().for_each(|(at, &value)| target.store(at, value));
@@ -74,4 +83,19 @@ fn copy<'a>(call: &Call<'a>) -> Vals<'a> {
         },
     );
     call.args[call.args.len() - 1].clone()
+}
+
+fn wait(call: &Call) {
+    let (cx, events) = (call.cx, Address { element: ULong, ..call.pointer(1) });
+    if cx.mode.is_checked {
+        cx.repeat(
+            [cx.constant(Int, 0)],
+            |[index]| index.lt(call.arg(0)),
+            |[index]| {
+                cx.hook(Hook::Wait, &[events.advance(index, 1).load(0)]);
+                [index + 1]
+            },
+        );
+    }
+    cx.barrier();
 }

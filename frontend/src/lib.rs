@@ -123,7 +123,12 @@ fn translate(source: &Source, options: &Options, stage: Stage) -> Outcome<Object
 
 /// Makes the IR of the objects' kernels and of everything that they reach.
 pub fn link(objects: &[&Object]) -> Outcome<ferrocl_ir::Module> {
+    link_as(objects, false)
+}
+
+/// As [`link`]. A module that `is_checked` has [`ferrocl_builtins::hooks`], and only the checker can take it.
+pub fn link_as(objects: &[&Object], is_checked: bool) -> Outcome<ferrocl_ir::Module> {
     let (mut log, trees) = (Log::default(), objects.iter().map(|object| &object.tree).collect::<Vec<_>>());
-    let module = link::link(&trees, &mut log);
+    let module = link::link(&trees, is_checked, &mut log);
     Outcome::new(Some(module), log)
 }

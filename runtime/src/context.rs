@@ -43,6 +43,10 @@ impl Context {
         }
         let mut settings = platform.settings.clone();
         settings.read_overrides(overrides).map_err(|problem| error!(CL_INVALID_PROPERTY, "{problem}"))?;
+        if settings.check {
+            // The checker's records are exact only if work-items take turns.
+            (settings.scalar, settings.hot) = (true, Some(false));
+        }
         let target = settings
             .backend
             .as_deref()

@@ -2,6 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use ferrocl_checker::report::Kind;
+use ferrocl_checker::session;
 use opencl_sys::cl_int;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -13,6 +15,13 @@ pub struct Error {
     pub code: cl_int,
     pub name: &'static str,
     pub reason: String,
+}
+
+impl Error {
+    /// Tells the checker, if it is on, that a call failed with this.
+    pub fn note(&self, call: &str) {
+        session::report_host(Kind::FailedCall, call, &format!("{call}: {self}"));
+    }
 }
 
 /// An [`Error`] from the name of its code and a format string.

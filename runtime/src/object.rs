@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 use std::sync::{Arc, Mutex, Weak};
 
+use ferrocl_checker::session;
+
 use crate::{Context, Device, Error, Event, Kernel, Memory, Platform, Program, Queue, Result, Sampler};
 use crate::{error, lock};
 
@@ -17,6 +19,7 @@ pub(crate) static DISPATCH: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mu
 pub trait Kind: Send + Sync + 'static {
     /// Marks the live objects of this type.
     const TAG: u32;
+    const NOUN: &str;
 
     /// The error for a handle that is not one.
     fn invalid(problem: &str) -> Error;
@@ -26,6 +29,7 @@ macro_rules! kinds {
     ($($kind:ident $tag:literal $code:ident $noun:literal;)*) => {$(
         impl Kind for $kind {
             const TAG: u32 = u32::from_le_bytes(*$tag);
+            const NOUN: &str = $noun;
 
             fn invalid(problem: &str) -> Error {
                 error!($code, "the {} {problem}", $noun)
@@ -110,14 +114,18 @@ impl<T: Kind> Ref<T> {
 
     /// Gives this reference to the application.
     pub fn retain(self) -> *mut c_void {
-        self.0.header.references.fetch_add(1, Relaxed);
+        if self.0.header.references.fetch_add(1, Relaxed) == 0 {
+            session::note_held(T::NOUN, 1);
+        }
         Arc::into_raw(self.0).cast_mut().cast()
     }
 
     /// Takes one reference back from the application.
     pub fn release(self) -> Result<()> {
         let counted = self.0.header.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
-        counted.map_err(|_| T::invalid("is released more often than it was retained"))?;
+        if counted.map_err(|_| T::invalid("is released more often than it was retained"))? == 1 {
+            session::note_held(T::NOUN, -1);
+        }
         // SAFETY: `retain` leaked one count of the `Arc` for the reference that was just taken back.
         unsafe { Arc::decrement_strong_count(Arc::as_ptr(&self.0)) };
         Ok(())

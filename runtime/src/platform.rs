@@ -24,6 +24,8 @@ impl Platform {
             object::DISPATCH.store(dispatch.cast_mut(), Relaxed);
             let mut settings = Settings::default();
             let bad_setting = settings.read_environment().err();
+            let start_checker = || settings.check.then(ferrocl_checker::session::start)?.err();
+            let bad_setting = bad_setting.or_else(|| start_checker().map(|error| error.to_string()));
             bad_setting.iter().for_each(|problem| Platform::print(problem));
             let threads = settings.threads.map(Into::into).or(std::thread::available_parallelism().ok());
             let threads = threads.map_or(1, Into::into);

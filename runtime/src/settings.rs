@@ -20,6 +20,9 @@ pub struct Settings {
     pub cache_size: u64,
     /// Whether kernels are compiled for their very arguments. `None` is once they have run long enough.
     pub hot: Option<bool>,
+    pub check: bool,
+    /// Whether the checker also looks for NaNs and infinities.
+    pub check_nan: bool,
     /// Builds every program as `-g` does.
     pub debug: bool,
     /// The global id of the only work-item that gdb's breakpoints see.
@@ -41,6 +44,8 @@ impl Default for Settings {
             cache: true,
             cache_size: 512 << 20,
             hot: None,
+            check: false,
+            check_nan: false,
             debug: false,
             debug_item: None,
             perf: ferrocl_debug::perf::is_parent(),
@@ -84,6 +89,8 @@ const SETTINGS: &[Setting] = settings! {
     "cache", true, SWITCH, cache = switch;
     "cache_size", true, "a size such as 100MiB", cache_size = size;
     "hot", true, "0, 1 or auto", hot = |text| if text == "auto" { Some(None) } else { switch(text).map(Some) };
+    "check", false, SWITCH, check = switch;
+    "check_nan", false, SWITCH, check_nan = switch;
     "debug", true, SWITCH, debug = switch;
     "debug_item", false, "a global id such as 5 or 5,2", debug_item = |text| ferrocl_debug::gdb::parse_item(text).map(Some);
     "perf", true, SWITCH, perf = switch;

@@ -2,11 +2,11 @@
 
 use std::iter::successors;
 
-use super::data::{self, doubles, floats, random, signed, words};
+use super::data::{self, doubles, floats, random, scaled, scaled_side, signed, words};
 use crate::case::Case;
 
 pub fn mandelbrot() -> Case {
-    let (side, limit) = (768, 256);
+    let (side, limit) = (scaled_side(768), 256);
     let step = 2.5 / side as f32;
     let escape = |i| {
         let (cx, cy) = ((i % side) as f32 * step - 2.0, (i / side) as f32 * step - 1.25);
@@ -19,11 +19,11 @@ pub fn mandelbrot() -> Case {
 pub fn collatz() -> Case {
     let next = |&n: &u64| Some(if n % 2 == 1 { 3 * n + 1 } else { n / 2 });
     let steps = |i| successors(Some(i as u64 + 1), next).take_while(|&n| n != 1).count() as u32;
-    Case::new(&[1 << 16], &[64]).output(1 << 16, steps)
+    Case::new(&[scaled(1 << 16)], &[64]).output(scaled(1 << 16), steps)
 }
 
 pub fn black_scholes() -> Case {
-    let n = 1 << 21;
+    let n = scaled(1 << 21);
     let [spot, strike, years] = [5.0..30.0, 1.0..100.0, 0.25..10.0].map(|range| floats(n, range));
     let (rate, volatility) = (0.02f32, 0.3f32);
     let cdf = |d: f32| {
@@ -43,7 +43,7 @@ pub fn black_scholes() -> Case {
 }
 
 pub fn waves() -> Case {
-    let (side, sources) = (512, random(6, |rng| [-rng.f32(), 5.0 * rng.f32()]));
+    let (side, sources) = (scaled_side(512), random(6, |rng| [-rng.f32(), 5.0 * rng.f32()]));
     let wave = |i: usize, [x, y]: &[f32; 2]| {
         let (dx, dy) = ((i % side) as f32 * 0.01 - x, (i / side) as f32 * 0.01 - y);
         (6.0 * dx.hypot(dy)).sin() * dy.atan2(dx).cos()
@@ -57,13 +57,13 @@ pub fn waves() -> Case {
 }
 
 pub fn gamma() -> Case {
-    let (x, exponent) = (floats(1 << 22, 0.0..1.0), 1.0 / 2.4f32);
+    let (x, exponent) = (floats(scaled(1 << 22), 0.0..1.0), 1.0 / 2.4f32);
     let curve = |i: usize| if x[i] <= 0.0031308 { 12.92 * x[i] } else { 1.055 * x[i].powf(exponent) - 0.055 };
     Case::new(&[x.len()], &[128]).output(x.len(), curve).input(&x).scalar(exponent).within(1e-5)
 }
 
 pub fn haversine_double() -> Case {
-    let (n, home) = (1 << 20, [0.9f64, 0.2]);
+    let (n, home) = (scaled(1 << 20), [0.9f64, 0.2]);
     let angles = doubles(2 * n, -1.5..1.5);
     let distance = |i: usize| {
         let [a, b] = [0, 1].map(|k| ((angles[2 * i + k] - home[k]) / 2.0).sin());
@@ -73,7 +73,7 @@ pub fn haversine_double() -> Case {
 }
 
 pub fn logistic_loss_double() -> Case {
-    let n = 1 << 20;
+    let n = scaled(1 << 20);
     let (score, label) = (doubles(n, -5.0..5.0), doubles(n, 0.0..1.0));
     let loss = |i: usize| score[i].exp().ln_1p() - label[i] * score[i];
     Case::new(&[n], &[]).output(n, loss).input(&score).input(&label).within(1e-12)
@@ -100,11 +100,11 @@ pub fn sha1() -> Case {
         };
         (0..80).fold(start, round)[0].wrapping_add(start[0])
     };
-    Case::new(&[1 << 19], &[64]).output(1 << 19, first_word)
+    Case::new(&[scaled(1 << 19)], &[64]).output(scaled(1 << 19), first_word)
 }
 
 pub fn philox() -> Case {
-    let (n, key) = (1 << 21, [12345u32, 678]);
+    let (n, key) = (scaled(1 << 21), [12345u32, 678]);
     let round = |c: [u32; 4], r: u32| {
         let (p, q) = (0xCD9E_8D57 * u64::from(c[2]), 0xD251_1F53 * u64::from(c[0]));
         let k = |j: usize| key[j].wrapping_add(r.wrapping_mul([0x9E37_79B9, 0xBB67_AE85][j]));
@@ -114,7 +114,7 @@ pub fn philox() -> Case {
 }
 
 pub fn monte_carlo() -> Case {
-    let (n, darts) = (1 << 14, 512);
+    let (n, darts) = (scaled(1 << 14), 512);
     let hits = |i| {
         let mut state = (i as u32).wrapping_mul(2_654_435_761) | 1;
         let mut draw = || {
@@ -130,7 +130,7 @@ pub fn monte_carlo() -> Case {
 
 pub fn permute_axes() -> Case {
     let (channels, height, width) = (24, 56, 60);
-    let (plane, values) = (height * width, signed(16 * channels * height * width));
+    let (plane, values) = (height * width, signed(scaled(16) * channels * height * width));
     let moved = |i| values[(i / (channels * plane) * channels + i % channels) * plane + i / channels % plane];
     Case::new(&[values.len()], &[256])
         .output(values.len(), moved)
@@ -140,7 +140,7 @@ pub fn permute_axes() -> Case {
 
 pub fn modular_power() -> Case {
     let modulus = 998_244_353u32;
-    let bases = words(1 << 16, modulus);
+    let bases = words(scaled(1 << 16), modulus);
     let times = |a: u64, b: u64| a * b % u64::from(modulus);
     let step = |base, power, bit: u32| {
         times(times(power, power), if (modulus - 2) >> bit & 1 == 1 { base } else { 1 })
@@ -154,14 +154,14 @@ pub fn modular_power() -> Case {
 }
 
 pub fn running_median() -> Case {
-    let n = 1 << 18;
+    let n = scaled(1 << 18);
     let x = signed(n + 8);
     let median = |i: usize| *x[i..i + 9].to_vec().select_nth_unstable_by(4, f32::total_cmp).1;
     Case::new(&[n], &[128]).output(n, median).input(&x)
 }
 
 pub fn ray_spheres() -> Case {
-    let side = 512;
+    let side = scaled_side(512);
     let spheres =
         random(64, |rng| [3.0 * rng.f32() - 1.5, 3.0 * rng.f32() - 1.5, rng.f32(), 0.3 * rng.f32()]);
     let dot = |a: [f32; 3], b: [f32; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -180,7 +180,7 @@ pub fn ray_spheres() -> Case {
 }
 
 pub fn nearest_centre() -> Case {
-    let (n, count, features) = (64_000, 32, 16);
+    let (n, count, features) = (scaled(250) * 256, 32, 16);
     let (points, centres) = (signed(n * features), signed(count * features));
     let distance = |i: usize, c: usize| {
         (0..features).map(|f| (points[f * n + i] - centres[c * features + f]).powi(2)).sum::<f32>()
@@ -199,7 +199,7 @@ pub fn matmul() -> Case {
 }
 
 pub fn matmul_double4() -> Case {
-    let n = 352;
+    let n = scaled_side(352);
     let (a, b) = (doubles(n * n, -1.0..1.0), doubles(n * n, -1.0..1.0));
     let entry = |i| (0..n).map(|k| a[i / n * n + k] * b[k * n + i % n]).sum::<f64>();
     Case::new(&[n / 4, n], &[8, 8]).output(n * n, entry).input(&a).input(&b).ints(&[n]).within(1e-12)
@@ -210,7 +210,7 @@ pub fn forces() -> Case {
 }
 
 pub fn horner_float8() -> Case {
-    let (x, terms) = (floats(1 << 20, -0.9..0.9), signed(96));
+    let (x, terms) = (floats(scaled(1 << 20), -0.9..0.9), signed(96));
     let value = |i: usize| terms.iter().fold(0.0, |sum, term| sum * x[i] + term);
     let case = Case::new(&[x.len() / 8], &[64]).output::<f32>(x.len(), value);
     case.input(&x).input(&terms).ints(&[terms.len()]).within(1e-4)

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::data::{self, bytes, floats, signed, words};
+use super::data::{self, bytes, floats, scaled, signed, words};
 use crate::case::Case;
 
 pub fn matmul_tiled() -> Case {
@@ -14,14 +14,14 @@ pub fn matmul_blocked() -> Case {
 }
 
 pub fn reduce_tree() -> Case {
-    let (x, group) = (signed(1 << 21), 256);
+    let (x, group) = (signed(scaled(1 << 21)), 256);
     let case = Case::new(&[x.len()], &[group])
         .output(x.len() / group, |i| x[i * group..][..group].iter().sum::<f32>());
     case.input(&x).local_memory(4 * group).within(1e-4)
 }
 
 pub fn argmax_1024() -> Case {
-    let (rows, length) = (1024, 5000);
+    let (rows, length) = (scaled(1024), 5000);
     let mut x = signed(rows * length);
     let places = words(rows, length as u32);
     for (row, &place) in x.chunks_mut(length).zip(&places) {
@@ -31,7 +31,7 @@ pub fn argmax_1024() -> Case {
 }
 
 pub fn softmax() -> Case {
-    let (rows, length) = (2048, 1000);
+    let (rows, length) = (scaled(2048), 1000);
     let x = floats(rows * length, -4.0..4.0);
     let sums: Vec<f32> = x.chunks(length).map(|row| row.iter().map(|x| x.exp()).sum()).collect();
     let case = Case::new(&[rows * 128], &[128]).output(x.len(), |i| x[i].exp() / sums[i / length]);
@@ -39,28 +39,28 @@ pub fn softmax() -> Case {
 }
 
 pub fn scan_doubling() -> Case {
-    let (x, group) = (words(1 << 20, 1000), 256);
+    let (x, group) = (words(scaled(1 << 20), 1000), 256);
     let case =
         Case::new(&[x.len()], &[group]).output(x.len(), |i| x[i / group * group..=i].iter().sum::<u32>());
     case.input(&x).local_memory(4 * group)
 }
 
 pub fn scan_tree() -> Case {
-    let (x, span) = (words(1 << 20, 1000), 512);
+    let (x, span) = (words(scaled(1 << 20), 1000), 512);
     let case =
         Case::new(&[x.len() / 2], &[span / 2]).output(x.len(), |i| x[i / span * span..i].iter().sum::<u32>());
     case.input(&x).local_memory(4 * span)
 }
 
 pub fn bitonic_sort() -> Case {
-    let (keys, group) = (words(1 << 18, u32::MAX), 256);
+    let (keys, group) = (words(scaled(1 << 18), u32::MAX), 256);
     let mut sorted = keys.clone();
     sorted.chunks_mut(group).for_each(<[u32]>::sort_unstable);
     Case::new(&[keys.len()], &[group]).output(keys.len(), |i| sorted[i]).input(&keys).local_memory(4 * group)
 }
 
 pub fn histogram() -> Case {
-    let (groups, per_group) = (256, 16384);
+    let (groups, per_group) = (scaled(256), 16384);
     let (values, mut counts) = (bytes(groups * per_group), [0u32; 256]);
     values.iter().for_each(|&value| counts[usize::from(value)] += 1);
     Case::new(&[groups * 256], &[256]).accumulator(256, |bin| counts[bin]).input(&values).ints(&[per_group])
@@ -81,11 +81,11 @@ fn transforms(length: usize, group: usize, batch: usize) -> Case {
 }
 
 pub fn fft_256() -> Case {
-    transforms(256, 128, 2048)
+    transforms(256, 128, scaled(2048))
 }
 
 pub fn dft_30() -> Case {
-    transforms(30, 30, 8192)
+    transforms(30, 30, scaled(8192))
 }
 
 pub fn forces_tiled() -> Case {
@@ -101,5 +101,5 @@ pub fn filter_tiled() -> Case {
 }
 
 pub fn sparse_by_group() -> Case {
-    data::sparse(1 << 14, 40..160, 32)
+    data::sparse(scaled(1 << 14), 40..160, 32)
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
+use crate::benchmark::is_small;
 use crate::case::Case;
 
 thread_local! {
@@ -14,6 +15,16 @@ thread_local! {
 /// Makes the inputs that follow the same, whatever was drawn before.
 pub fn restart() {
     RANDOM.set(Rng::with_seed(0));
+}
+
+/// A count, or a small part of it for a driver that checks kernels.
+pub fn scaled(count: usize) -> usize {
+    if is_small() { count.div_ceil(256) } else { count }
+}
+
+/// Likewise for the side of a square, which stays a multiple of every local size.
+pub fn scaled_side(side: usize) -> usize {
+    if is_small() { (side / 16).next_multiple_of(32) } else { side }
 }
 
 pub fn random<T>(count: usize, mut draw: impl FnMut(&mut Rng) -> T) -> Vec<T> {
@@ -53,7 +64,7 @@ pub fn on_edge(index: usize, side: usize) -> bool {
 
 /// `(out, in, weights, width, height)` of a 5 x 5 filter.
 pub fn filter(local: &[usize]) -> Case {
-    let side = 1024;
+    let side = scaled_side(1024);
     let (pixels, weights) = (signed(side * side), signed(25));
     let tap = |i, t: isize| weights[t as usize] * pixels[neighbour(i, side, t % 5 - 2, t / 5 - 2)];
     let case =
@@ -63,7 +74,7 @@ pub fn filter(local: &[usize]) -> Case {
 
 /// `(out, in, width, height)`.
 pub fn transposition() -> Case {
-    let (width, height) = (3200, 1600);
+    let (width, height) = (scaled_side(3200), scaled_side(1600));
     let values = signed(width * height);
     let case = Case::new(&[width, height], &[16, 16]);
     case.output(values.len(), |i| values[i % height * width + i / height])
@@ -73,6 +84,7 @@ pub fn transposition() -> Case {
 
 /// `(c, a, b, n)`, where a work-item makes `work` x `work` results.
 pub fn product(n: usize, work: usize, local: &[usize]) -> Case {
+    let n = scaled_side(n);
     let (a, b) = (signed(n * n), signed(n * n));
     let entry = |i| (0..n).map(|k| a[i / n * n + k] * b[k * n + i % n]).sum::<f32>();
     Case::new(&[n / work, n / work], local).output(n * n, entry).input(&a).input(&b).ints(&[n]).within(1e-4)
@@ -80,7 +92,7 @@ pub fn product(n: usize, work: usize, local: &[usize]) -> Case {
 
 /// `(out, bodies, n)`.
 pub fn all_pairs(local: usize) -> Case {
-    let n = 4096;
+    let n = scaled_side(4096);
     let bodies = random(n, |rng| [rng.f32(), rng.f32(), rng.f32(), rng.f32() / 100.0]);
     let pull = |me: &[f32; 4], other: &[f32; 4], axis: usize| {
         let square = (0..3).map(|k| (other[k] - me[k]).powi(2)).sum::<f32>() + 0.01;

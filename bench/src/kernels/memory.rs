@@ -2,50 +2,56 @@
 
 use ferrocl_client::sys::{CL_FLOAT, CL_R, CL_RGBA, CL_UNORM_INT8};
 
-use super::data::{self, bytes, doubles, neighbour, on_edge, random, signed, words};
+use super::data::{self, bytes, doubles, neighbour, on_edge, random, scaled, scaled_side, signed, words};
 use crate::case::Case;
 
-const LARGE: usize = 1 << 23;
+fn large() -> usize {
+    scaled(1 << 23)
+}
 
 pub fn saxpy() -> Case {
-    let n = LARGE - 100;
+    let n = large() - 100;
     let (x, y) = (signed(n), signed(n));
-    let case = Case::new(&[LARGE], &[]).output(n, |i| 2.5 * x[i] + y[i]);
+    let case = Case::new(&[large()], &[]).output(n, |i| 2.5 * x[i] + y[i]);
     case.input(&x).input(&y).scalar(2.5f32).ints(&[n]).within(1e-6)
 }
 
 pub fn triad_double() -> Case {
-    let n = LARGE / 2;
+    let n = large() / 2;
     let (b, c) = (doubles(n, 0.0..1.0), doubles(n, 0.0..1.0));
     Case::new(&[n], &[1024]).output(n, |i| b[i] + 0.4 * c[i]).input(&b).input(&c).scalar(0.4f64).within(1e-15)
 }
 
 pub fn small_add() -> Case {
-    let n = 1 << 15;
+    let n = scaled(1 << 15).max(1 << 12);
     let (a, b) = (words(n, 1000), words(n, 1000));
     Case::new(&[n], &[64]).output(n, |i| a[i] + b[i]).input(&a).input(&b)
 }
 
 pub fn grid_stride() -> Case {
-    let n = 5_000_000;
+    let n = scaled(5_000_000);
     let x = signed(n);
-    Case::new(&[1 << 15], &[256]).output(n, |i| x[i].max(0.125 * x[i])).input(&x).scalar(0.125f32).ints(&[n])
+    Case::new(&[scaled(1 << 15).max(256)], &[256])
+        .output(n, |i| x[i].max(0.125 * x[i]))
+        .input(&x)
+        .scalar(0.125f32)
+        .ints(&[n])
 }
 
 pub fn chunk_sums() -> Case {
-    let (x, chunk) = (words(3 * LARGE, u32::MAX), 4096);
+    let (x, chunk) = (words(3 * large(), u32::MAX), 4096);
     let sum = |i| x[i * chunk..][..chunk].iter().map(|x| x >> 12).sum::<u32>();
     Case::new(&[x.len() / chunk], &[1]).output(x.len() / chunk, sum).input(&x).ints(&[chunk])
 }
 
 pub fn blend_float16() -> Case {
-    let (a, b) = (signed(LARGE), signed(LARGE));
-    let case = Case::new(&[LARGE / 16], &[64]).output(LARGE, |i| a[i] + (b[i] - a[i]) * 0.3);
+    let (a, b) = (signed(large()), signed(large()));
+    let case = Case::new(&[large() / 16], &[64]).output(large(), |i| a[i] + (b[i] - a[i]) * 0.3);
     case.input(&a).input(&b).scalar(0.3f32).within(1e-5)
 }
 
 pub fn heat_2d() -> Case {
-    let side = 2560;
+    let side = scaled_side(2560);
     let t = signed(side * side);
     let flow = |i: usize| t[i - 1] + t[i + 1] + t[i - side] + t[i + side] - 4.0 * t[i];
     let next = |i| if on_edge(i, side) { t[i] } else { t[i] + 0.2 * flow(i) };
@@ -53,7 +59,7 @@ pub fn heat_2d() -> Case {
 }
 
 pub fn laplace_3d() -> Case {
-    let n = 128;
+    let n = scaled_side(128);
     let u = signed(n * n * n);
     let step =
         |i: usize, stride: usize, by: usize| u[i - i / stride % n * stride + (i / stride + by) % n * stride];
@@ -68,7 +74,7 @@ pub fn clamped_filter() -> Case {
 }
 
 pub fn sobel_bytes() -> Case {
-    let side = 2560;
+    let side = scaled_side(2560);
     let pixels = random(side * side, |rng| rng.u8(100..160));
     let strength = |i| {
         let at = |dx, dy| i32::from(pixels[neighbour(i, side, dx, dy)]);
@@ -86,17 +92,17 @@ pub fn sepia_rgba() -> Case {
         [0.272, 0.534, 0.131, 0.0],
         [0.0, 0.0, 0.0, 1.0],
     ];
-    let n = 1920 * 1080;
+    let n = scaled(1920 * 1080);
     let pixels = bytes(4 * n);
     let toned = |i: usize| (0..4).map(|k| MATRIX[i % 4][k] * f32::from(pixels[i / 4 * 4 + k])).sum::<f32>();
     Case::new(&[n], &[]).output(4 * n, |i| toned(i).round() as u8).input(&pixels).off_by_one()
 }
 
 pub fn flat_field_shorts() -> Case {
-    let [raw, dark, gain] = [u16::MAX, 4000, 24000].map(|limit| random(LARGE, |rng| rng.u16(..limit)));
+    let [raw, dark, gain] = [u16::MAX, 4000, 24000].map(|limit| random(large(), |rng| rng.u16(..limit)));
     let fixed =
         |i: usize| ((u32::from(raw[i].saturating_sub(dark[i])) * u32::from(gain[i])) >> 14).min(65535) as u16;
-    Case::new(&[LARGE], &[256]).output(LARGE, fixed).input(&raw).input(&dark).input(&gain)
+    Case::new(&[large()], &[256]).output(large(), fixed).input(&raw).input(&dark).input(&gain)
 }
 
 pub fn transpose() -> Case {
@@ -104,11 +110,11 @@ pub fn transpose() -> Case {
 }
 
 pub fn sparse_csr() -> Case {
-    data::sparse(1 << 17, 4..28, 1)
+    data::sparse(scaled(1 << 17), 4..28, 1)
 }
 
 pub fn sparse_ell() -> Case {
-    let (rows, per_row) = (320_000, 16);
+    let (rows, per_row) = (scaled(1250) * 256, 16);
     let offsets = random(rows * per_row, |rng| rng.i32(-400..4096));
     let column =
         |(i, &offset): (usize, &i32)| if offset < 0 { -1 } else { (i as i32 + offset) % rows as i32 };
@@ -121,7 +127,7 @@ pub fn sparse_ell() -> Case {
 }
 
 pub fn scatter() -> Case {
-    let n = 1_536_000;
+    let n = scaled(6000) * 256;
     let mut places: Vec<u32> = (0..n as u32).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut places);
     let scattered = signed(n);
@@ -130,7 +136,7 @@ pub fn scatter() -> Case {
 }
 
 pub fn binary_search() -> Case {
-    let (keys, mut table) = (words(1 << 18, u32::MAX), words(100_000, u32::MAX));
+    let (keys, mut table) = (words(scaled(1 << 18), u32::MAX), words(scaled(100_000), u32::MAX));
     table.sort_unstable();
     let case = Case::new(&[keys.len()], &[128]);
     let case = case.output(keys.len(), |i| table.partition_point(|&entry| entry < keys[i]) as u32);
@@ -138,17 +144,17 @@ pub fn binary_search() -> Case {
 }
 
 pub fn particles() -> Case {
-    let (fields, dt) = (signed(LARGE), 0.01f32);
+    let (fields, dt) = (signed(large()), 0.01f32);
     let moved = |i: usize| {
         let [x, y, z, vx, vy, vz, mass, age] = fields.as_chunks().0[i / 8];
         let vy = vy - 9.8 * dt;
         [x + vx * dt, y + vy * dt, z + vz * dt, vx, vy, vz, mass, age + dt][i % 8]
     };
-    Case::new(&[LARGE / 8], &[64]).output(LARGE, moved).input(&fields).scalar(dt).within(1e-6)
+    Case::new(&[large() / 8], &[64]).output(large(), moved).input(&fields).scalar(dt).within(1e-6)
 }
 
 pub fn image_box() -> Case {
-    let (side, format) = (512, (CL_RGBA, CL_UNORM_INT8));
+    let (side, format) = (scaled_side(512), (CL_RGBA, CL_UNORM_INT8));
     let pixels = bytes(4 * side * side);
     let tap =
         |i: usize, t: isize| f32::from(pixels[4 * neighbour(i / 4, side, t % 3 - 1, t / 3 - 1) + i % 4]);
@@ -158,7 +164,7 @@ pub fn image_box() -> Case {
 }
 
 pub fn image_rotate() -> Case {
-    let (side, (sine, cosine)) = (1024, 0.5f32.sin_cos());
+    let (side, (sine, cosine)) = (scaled_side(1024), 0.5f32.sin_cos());
     let (pixels, centre) = (signed(side * side), side as f32 / 2.0);
     let at = |x: f32, y: f32| pixels[neighbour(0, side, x as isize, y as isize)];
     let sample = |i| {

@@ -9,6 +9,7 @@ use ferrocl_ir::ImageKind::{self, *};
 use crate::call::Call;
 use crate::constants::sampler::ADDRESS_CLAMP_TO_EDGE;
 use crate::expr::{Val, Vals};
+use crate::hooks::Hook;
 use crate::table::{Body::*, FIXED, Row, row};
 use crate::types::Scalar::*;
 use crate::types::Type;
@@ -108,6 +109,9 @@ fn read<'a>(call: &Call<'a>) -> Vals<'a> {
     let (cx, image) = (call.cx, image(call));
     let sampler = if call.args.len() == 3 { call.arg(1) } else { cx.constant(UInt, ADDRESS_CLAMP_TO_EDGE) };
     let (coordinates, layer) = split(call, &call.args[call.args.len() - 1]);
+    if cx.mode.is_checked {
+        image.announce_read(call.args[1..call.args.len() - 1].first().map(|sampler| sampler[0]), coordinates);
+    }
     let layer = layer.map_or(cx.constant(Int, 0), |layer| {
         image.clamped(if layer.ty == Float { index_below(layer.rint()) } else { layer }, 2)
     });
@@ -124,6 +128,10 @@ fn write(call: &Call) {
     let mut position = [call.cx.constant(Int, 0); 3];
     position[..coordinates.len()].copy_from_slice(coordinates);
     position[2] = layer.unwrap_or(position[2]);
+    if call.cx.mode.is_checked {
+        let ([x, y, z], is_outside) = (position, !image(call).contains(position, 3));
+        call.cx.hook(Hook::Pixel, &[is_outside, call.arg(0), x, y, z, call.arg(2)]);
+    }
     let color = call.args[2].iter().map(|&x| if x.ty.is_float() { x.widened() } else { x.bits() });
     image(call).shared("write_image", &position.into_iter().chain(color).collect::<Vals>(), |image, args| {
         let (position, words) = ([args[0], args[1], args[2]], image.layout.encode(&args[3..]));

@@ -6,6 +6,7 @@ use super::format::{IS_LARGE, LOG_PIXEL_BYTES};
 use super::texel::Layout;
 use crate::constants::sampler::*;
 use crate::expr::{Val, Vals};
+use crate::hooks::Hook;
 use crate::types::Scalar::{self, *};
 
 /// The values of an `abi::Image`.
@@ -50,6 +51,21 @@ impl<'a> Image<'a> {
     pub fn contains(self, position: Position<'a>, dimensions: usize) -> Val<'a> {
         let fits = |axis: usize| position[axis].bits().lt(self.size[axis].bits());
         (1..dimensions).fold(fits(0), |inside, axis| inside & fits(axis))
+    }
+
+    /// Tells the checker of a read. Only a sampler with an addressing mode may ask for a pixel outside.
+    pub fn announce_read(self, sampler: Option<Val<'a>>, coordinates: &[Val<'a>]) {
+        let cx = self.values[0].cx;
+        let sampler = sampler.unwrap_or(cx.constant(UInt, ADDRESS_NONE));
+        let mut position = [cx.constant(Int, 0); 3];
+        for (axis, &coordinate) in coordinates.iter().enumerate() {
+            let scaled = || {
+                coordinate.unless((sampler & NORMALIZED_COORDS).ne(0), coordinate * self.size[axis].to(Float))
+            };
+            position[axis] = if coordinate.ty == Float { index_below(scaled()) } else { coordinate };
+        }
+        let is_outside = addressing(sampler, ADDRESS_NONE) & !self.contains(position, coordinates.len());
+        cx.hook(Hook::Pixel, &[&[is_outside, self.values[0]], &position[..]].concat());
     }
 
     fn load(self, position: Position<'a>) -> Vals<'a> {

@@ -47,6 +47,8 @@ pub struct Linker<'a> {
     trees: &'a [&'a Tree],
     log: &'a mut Log,
     module: Module,
+    /// Whether to emit the checker's hooks.
+    pub is_checked: bool,
     /// The unit that is being lowered, to which the handles given to the linker's methods belong.
     unit: usize,
     definitions: FxHashMap<String, Definition>,
@@ -65,11 +67,12 @@ pub struct Linker<'a> {
 }
 
 /// The module is only fit to run if no error is in the log afterwards.
-pub fn link(trees: &[&Tree], log: &mut Log) -> Module {
+pub fn link(trees: &[&Tree], is_checked: bool, log: &mut Log) -> Module {
     let mut linker = Linker {
         trees,
         log,
         module: Module::default(),
+        is_checked,
         unit: 0,
         definitions: FxHashMap::default(),
         functions: FxHashMap::default(),
@@ -279,7 +282,8 @@ impl<'a> Linker<'a> {
     pub fn builtin(&mut self, builder: &mut Builder, overload: &Overload, operands: &[Operand]) -> Values {
         let (is_finite, is_relaxed) = (self.tree().options.finite_math, self.tree().options.unsafe_math);
         let library = self.libraries.entry((is_finite, is_relaxed));
-        let library = library.or_insert_with(|| Library::new(MathMode { is_finite, is_relaxed }));
+        let library = library
+            .or_insert_with(|| Library::new(MathMode { is_finite, is_relaxed, is_checked: self.is_checked }));
         library.emit(builder, &mut self.module.functions, overload, operands)
     }
 

@@ -105,10 +105,17 @@ impl Lowerer<'_, '_> {
         match kind {
             ExprKind::Constant(bits) => smallvec![self.b.constant(scalar.ir(), bits)],
             ExprKind::Load(place) => self.read(place, span),
+            ExprKind::Address(place) if let ExprKind::Deref(pointer) = tree.exprs[place].kind => {
+                self.value(pointer)
+            }
             ExprKind::Address(place) => smallvec![self.place(place).address(&mut self.b)],
             ExprKind::Convert(operand) if ty.is_void() => {
                 self.discard(operand);
                 Values::new()
+            }
+            ExprKind::Convert(pointer) if tree.exprs[pointer].ty.is_pointer() && ty.is_integer() => {
+                let address = self.address(pointer, span);
+                smallvec![ops::convert(&mut self.b, address, Scalar::ULong, scalar)]
             }
             ExprKind::Convert(operand) => {
                 self.map(operand, span, |b, x| ops::convert(b, x, tree.exprs[operand].ty.scalar(), scalar))
@@ -246,6 +253,9 @@ impl Lowerer<'_, '_> {
         let signed = |b: &mut Builder, x| if operator == Operator::Sub { b.neg(x) } else { x };
         match (left, right) {
             (Term::Plain(x), Term::Plain(y)) => {
+                if matches!(operator, Operator::Div | Operator::Rem) {
+                    self.note_divisors(&y, span);
+                }
                 self.zip(&[x, y], span, |b, [x, y]| ops::binary(b, operator, scalar, x, y))
             }
             (Term::Plain(z), Term::Product(x, y)) => self.zip(&[x, y, z], span, |b, [x, y, z]| {

@@ -219,7 +219,9 @@ impl Lowerer<'_, '_> {
                 self.initialise(variable);
                 self.variable(variable, id)
             }
-            ExprKind::Deref(pointer) => Place::new(self.scalar(pointer), ty.space.unwrap_or(Space::Private)),
+            ExprKind::Deref(pointer) => {
+                Place::new(self.followed(pointer, ty, span), ty.space.unwrap_or(Space::Private))
+            }
             ExprKind::Member(whole, offset) => self.place(whole).at(&mut self.b, offset.into()),
             ExprKind::Index(whole, index) => {
                 let (whole, index) = (self.place(whole), self.scalar(index));

@@ -7,6 +7,7 @@ mod calls;
 mod constant;
 mod expressions;
 mod flow;
+mod hooks;
 mod memory;
 mod statements;
 mod structure;

@@ -170,8 +170,9 @@ impl Parser<'_> {
         if !self.tree.types.same(a, b) {
             return Err(self.invalid_operands(left, right, span));
         }
-        let (stride, bytes) =
-            (self.stride(left, span)?, self.operation(Operator::Sub, left, right, Type::LONG, span));
+        let stride = self.stride(left, span)?;
+        let [left, right] = [left, right].map(|pointer| self.convert(pointer, Type::LONG));
+        let bytes = self.operation(Operator::Sub, left, right, Type::LONG, span);
         Ok(self.operation(Operator::Div, bytes, stride, Type::LONG, span))
     }
 

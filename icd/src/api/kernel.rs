@@ -267,7 +267,7 @@ fn clEnqueueNativeKernel(
     let (places, buffers) = (places.0.list(count, "places")?, buffers.objects::<Memory>(count)?);
     let mut bytes = arguments.slice(size).unwrap_or_default().into_owned();
     for (buffer, &place) in buffers.iter().zip(places.iter()) {
-        buffer.check_buffer()?;
+        buffer.range(0, buffer.size)?.note_write();
         let slot = bytes
             .get_mut((place as usize).wrapping_sub(arguments.address())..)
             .and_then(<[u8]>::first_chunk_mut);

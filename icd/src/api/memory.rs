@@ -41,9 +41,10 @@ pub fn map(
     memory: &Ref<Memory>,
     region: Region,
 ) -> Result<*mut c_void> {
-    region.check_host_access(HostAccess::of_map(flags)?)?;
+    let access = HostAccess::of_map(flags)?;
+    region.check_host_access(access)?;
     submission.submit(Work::nothing().using([memory.clone()]).command(kind).blocking(blocking))?;
-    memory.note_map(region.address());
+    memory.note_map(&region, access);
     Ok(region.address() as *mut c_void)
 }
 

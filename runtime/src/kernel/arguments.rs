@@ -1,5 +1,7 @@
 //! The arguments that are set on a kernel, and the copy of them that a launch takes.
 
+use ferrocl_checker::report::Kind;
+use ferrocl_checker::session;
 use ferrocl_ir::{ArgKind, ImageAccess, KernelArg, abi};
 use ferrocl_optimizer::Buffer;
 use opencl_sys::*;
@@ -93,6 +95,8 @@ pub struct Snapshot {
     /// The size of the worker's memory for local arguments.
     pub local_bytes: usize,
     pub reaches_other_memory: bool,
+    /// What the checker needs to know of the memory, if it is on.
+    pub watched: Option<Vec<ferrocl_checker::Buffer>>,
 }
 
 impl Arguments {
@@ -170,6 +174,28 @@ impl Arguments {
         self.bindings.iter().map(size).fold(0, u64::saturating_add)
     }
 
+    /// Describes the memory for the checker, and reports what the application has released.
+    fn watch(&self, kernel: &ferrocl_ir::Kernel) -> Vec<ferrocl_checker::Buffer> {
+        let describe = |(binding, KernelArg { name, offset, .. }): (&Binding, &KernelArg)| match binding {
+            &Binding::Local(bytes) => {
+                Some(ferrocl_checker::Buffer { offset: *offset, bytes: bytes as u64, ..Default::default() })
+            }
+            Binding::Memory(memory) => {
+                let memory = memory.upgrade();
+                if memory.as_ref().is_none_or(|memory| memory.references() == 0) {
+                    let message = format!(
+                        "`{}` is launched after its argument `{name}` has been released",
+                        kernel.name
+                    );
+                    session::report_host(Kind::Released, &kernel.name, &message);
+                }
+                Some(memory?.watched(*offset))
+            }
+            _ => None,
+        };
+        self.bindings.iter().zip(&kernel.args).filter_map(describe).collect()
+    }
+
     /// The local memory must already have been checked against the device's.
     pub fn snapshot(&self, kernel: &ferrocl_ir::Kernel) -> Result<Snapshot> {
         let mut snapshot = Snapshot {
@@ -178,6 +204,7 @@ impl Arguments {
             buffers: SmallVec::new(),
             local_bytes: 0,
             reaches_other_memory: self.follows_pointers,
+            watched: session::is_on().then(|| self.watch(kernel)),
         };
         for (binding, KernelArg { name, offset, .. }) in self.bindings.iter().zip(&kernel.args) {
             match binding {

@@ -11,6 +11,7 @@ use ferrocl_optimizer::{LaunchShape, Specialization};
 use smallvec::SmallVec;
 
 use super::arguments::{Block, Snapshot};
+use super::checked::Check;
 use super::host::Host;
 use super::range::{Grid, items};
 use super::{Kernel, NdRange, RangeRequest};
@@ -28,16 +29,17 @@ const MAX_PIECES_PER_THREAD: usize = 64;
 const MIN_PIECES_PER_THREAD: usize = 2;
 
 /// All that a launch needs once it is in a queue.
-struct Launch {
-    executable: Arc<Executable>,
+pub(super) struct Launch {
+    pub executable: Arc<Executable>,
     kernel: usize,
-    range: NdRange,
-    arguments: Block,
+    pub range: NdRange,
+    pub arguments: Block,
     local_bytes: usize,
     /// The memory objects of the arguments, if the process is being profiled.
     objects: Vec<usize>,
     /// One, unless the groups are not uniform or the program is for gdb.
-    parts: SmallVec<[(Bounds, Arc<Variant>); 1]>,
+    pub parts: SmallVec<[(Bounds, Arc<Variant>); 1]>,
+    check: Option<Box<Check>>,
 }
 
 impl NdRange {
@@ -68,7 +70,7 @@ impl Kernel {
             "the program is not built for this device"
         );
         let range = NdRange::new(self, &queue.device, request)?;
-        let Snapshot { block, memory, buffers, local_bytes, reaches_other_memory } = {
+        let Snapshot { block, memory, buffers, local_bytes, reaches_other_memory, watched } = {
             let arguments = lock(&self.arguments);
             let (needed, limit) = (self.local_bytes_with(&arguments), queue.device.local_mem_size);
             require!(
@@ -78,6 +80,15 @@ impl Kernel {
             );
             arguments.snapshot(self.signature())?
         };
+        let check = watched.map(|buffers| {
+            let kernel = self.executable.checked(self.context(), self.index);
+            kernel.map(|kernel| Box::new(Check { kernel, buffers, reaches_other_memory }))
+        });
+        let check = check.transpose()?;
+        let (code, index) =
+            check.as_ref().map_or((&*self.executable, self.index), |check| (&check.kernel.executable, 0));
+        // Checked code reaches its shadows as well.
+        let reaches_other_memory = reaches_other_memory || check.is_some();
         let has_variants = self.executable.debug.is_none();
         let (mut parts, mut estimate) = (SmallVec::new(), has_variants.then_some(Duration::ZERO));
         for (bounds, local_size) in range.uniform_boxes().filter(|_| has_variants) {
@@ -88,7 +99,7 @@ impl Kernel {
                 threads: queue.threads(),
                 ..range.shape(&block)
             };
-            let variant = self.executable.variant(self.context(), self.index, &shape, items(&bounds))?;
+            let variant = code.variant(self.context(), index, &shape, items(&bounds))?;
             // Through shared memory, a kernel with a loop may be waiting for the very thread that enqueues it.
             let may_wait = reaches_other_memory && variant.plan.item_cost.is_none();
             estimate = estimate
@@ -107,6 +118,7 @@ impl Kernel {
             arguments: block,
             local_bytes,
             parts,
+            check,
         };
         let estimate = estimate.map(|time| time / queue.threads() as u32);
         Ok(Work::new(estimate, move |queue| launch.run(queue)).using(memory))
@@ -132,6 +144,7 @@ impl Launch {
     fn run(&self, queue: &Queue) -> Result<()> {
         let host = Host::new(self.executable.debug.is_none());
         let run = || match &self.executable.debug {
+            _ if let Some(check) = &self.check => check.run(self, queue, &host),
             Some(program) => self.run_for_gdb(queue, &host, program),
             None => self
                 .parts
@@ -191,7 +204,7 @@ impl Launch {
         Ok(())
     }
 
-    fn describe(&self, host: &Host) -> abi::Launch {
+    pub fn describe(&self, host: &Host) -> abi::Launch {
         let NdRange { dimensions, offset, global, local } = self.range;
         abi::Launch {
             global_size: global,

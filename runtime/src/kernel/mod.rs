@@ -1,6 +1,7 @@
 //! Kernel objects.
 
 mod arguments;
+mod checked;
 mod host;
 mod launch;
 mod range;

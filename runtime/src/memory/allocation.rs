@@ -5,6 +5,8 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ferrocl_checker::contents::Listing;
+use ferrocl_checker::session;
 use memmap2::{Advice, MmapMut};
 
 use crate::device::{BASE_ALIGN, machine};
@@ -22,6 +24,7 @@ const CACHE_WAY: usize = 64 << 10;
 pub(crate) struct Allocation {
     start: *mut u8,
     len: usize,
+    listing: Option<Listing>,
     block: Block,
 }
 
@@ -77,7 +80,14 @@ impl Allocation {
             padded.and_then(|bytes| if len < LARGE { on_heap(bytes, align) } else { in_huge_pages(bytes) });
         let (base, block) =
             made.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "cannot allocate {len} bytes"))?;
-        Ok(Allocation { start: base.wrapping_add(offset), len, block })
+        Ok(Allocation { start: base.wrapping_add(offset), len, listing: None, block })
+    }
+
+    /// Tells the checker, if it is on, that kernels may be given this memory.
+    pub fn listed(mut self, is_initialised: bool) -> Allocation {
+        self.listing =
+            session::is_on().then(|| Listing::new(self.start as u64, self.len as u64, is_initialised));
+        self
     }
 
     pub fn start(&self) -> *mut u8 {
@@ -114,6 +124,8 @@ fn in_huge_pages(bytes: usize) -> Option<(*mut u8, Block)> {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        // Once the memory is free, it may be listed again.
+        self.listing = None;
         if let Block::Heap(base, layout) = self.block {
             // SAFETY: `on_heap` allocated this block with this layout.
             unsafe { dealloc(base.as_ptr(), layout) };

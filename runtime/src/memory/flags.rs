@@ -62,7 +62,7 @@ pub(super) fn inherit(flags: cl_mem_flags, parent: cl_mem_flags) -> Result<cl_me
 #[derive(Clone, Copy)]
 pub struct HostAccess {
     reads: bool,
-    writes: bool,
+    pub(super) writes: bool,
 }
 
 impl HostAccess {

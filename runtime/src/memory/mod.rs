@@ -12,6 +12,7 @@ mod transfer;
 use std::sync::Mutex;
 
 pub(crate) use allocation::Allocation;
+use ferrocl_checker::Map;
 pub use flags::HostAccess;
 pub use format::Format;
 pub use image::{Image, ImageRequest};
@@ -35,8 +36,8 @@ pub struct Memory {
     pub is_shared: bool,
     address: usize,
     backing: Backing,
-    /// The address of each map that has not been unmapped.
-    maps: Mutex<Vec<usize>>,
+    /// Each map that has not been unmapped.
+    maps: Mutex<Vec<Map>>,
 }
 
 enum Backing {
@@ -96,7 +97,7 @@ impl Request {
             Backing::Host(self.host as usize)
         } else {
             let failure = |cause: Error| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{}", cause.reason);
-            Backing::Own(Allocation::staggered(size).map_err(failure)?)
+            Backing::Own(Allocation::staggered(size).map_err(failure)?.listed(false))
         };
         let flags = if self.flags == 0 { CL_MEM_READ_WRITE } else { self.flags };
         let memory = Memory::new(self.context, self.properties, flags, size, image, backing);
@@ -169,13 +170,34 @@ impl Memory {
         lock(&self.maps).len()
     }
 
-    pub fn note_map(&self, address: usize) {
-        lock(&self.maps).push(address);
+    pub fn note_map(&self, region: &Region, access: HostAccess) {
+        let addresses = region.address as u64..(region.address + region.bytes()) as u64;
+        if access.writes {
+            region.note_write();
+        }
+        lock(&self.maps).push(Map { addresses, is_for_writing: access.writes });
+    }
+
+    /// Describes the object for the checker, as the argument at this offset.
+    pub(crate) fn watched(&self, offset: u32) -> ferrocl_checker::Buffer {
+        let owners = std::iter::successors(Some(self), |memory| memory.parent().map(|(parent, _)| &**parent));
+        ferrocl_checker::Buffer {
+            offset,
+            start: self.address as u64,
+            bytes: self.size as u64,
+            is_read_only: self.flags & CL_MEM_READ_ONLY != 0,
+            is_write_only: self.flags & CL_MEM_WRITE_ONLY != 0,
+            // The map of an image may have gaps, which its range does not show.
+            maps: owners
+                .filter(|owner| owner.image.is_none())
+                .flat_map(|owner| lock(&owner.maps).clone())
+                .collect(),
+        }
     }
 
     pub fn note_unmap(&self, address: usize) -> Result<()> {
         let mut maps = lock(&self.maps);
-        let index = maps.iter().position(|&mapped| mapped == address);
+        let index = maps.iter().position(|map| map.addresses.start == address as u64);
         maps.swap_remove(
             index.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not a map of this object"))?,
         );

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use ferrocl_checker::{contents, session};
+
 use super::HostAccess;
 use crate::{Memory, Ref, Result, error, require};
 
@@ -92,6 +94,20 @@ impl Region {
 
     fn rows(&self) -> usize {
         self.shape[1] * self.shape[2]
+    }
+
+    /// Tells the checker, if it is on, that the region has been given values.
+    pub fn note_write(&self) {
+        for row in (0..self.rows()).take_while(|_| session::is_on()) {
+            contents::note_write(self.row(row) as u64, self.shape[0] as u64);
+        }
+    }
+
+    /// Likewise, for a copy to this region.
+    pub(super) fn note_copy(&self, source: &Region) {
+        for row in (0..self.rows()).take_while(|_| session::is_on()) {
+            contents::note_copy(self.row(row) as u64, source.row(row) as u64, self.shape[0] as u64);
+        }
     }
 
     pub fn check_host_access(&self, access: HostAccess) -> Result<()> {

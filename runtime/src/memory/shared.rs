@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use ferrocl_checker::{contents, session};
 use opencl_sys::*;
 
 use super::{Allocation, flags};
@@ -39,7 +40,7 @@ impl SharedMemory {
         let allocation =
             if align <= BASE_ALIGN { Allocation::staggered(size) } else { Allocation::aligned(size, align) }?;
         let start = allocation.start();
-        lock(&self.0).insert(start as usize, allocation);
+        lock(&self.0).insert(start as usize, allocation.listed(true));
         Ok(start)
     }
 
@@ -50,6 +51,9 @@ impl SharedMemory {
             CL_INVALID_VALUE,
             "{address:#x} is not from clSVMAlloc in this context"
         );
+        if let Some(allocation) = freed.filter(|_| session::is_on()) {
+            contents::quarantine(address as u64, Box::new(allocation));
+        }
         Ok(())
     }
 

@@ -72,6 +72,7 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
     if (target.address, target.pitches) == (source.address, source.pitches) {
         return Ok(());
     }
+    target.note_copy(source);
     let bytes = target.bytes();
     let row_bytes = if target.is_contiguous() && source.is_contiguous() { bytes } else { target.shape[0] };
     let write = writer(2 * bytes);
@@ -84,6 +85,7 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
 
 fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
     let row_bytes = if target.is_contiguous() { target.bytes() } else { target.shape[0] };
+    target.note_write();
     let tile = pattern.repeat(TILE.min(row_bytes) / pattern.len());
     let write = writer(target.bytes());
     for_each_run(target, None, row_bytes, threads, |row, run| {

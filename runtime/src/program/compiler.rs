@@ -79,10 +79,14 @@ impl Compiler<'_> {
         if kind != BinaryKind::Executable {
             return Some((binary, Product { objects, executable: None }));
         }
-        let module =
-            self.take(ferrocl_frontend::link(&objects.iter().map(Arc::as_ref).collect::<Vec<_>>()))?;
+        let module = self.take(ferrocl_frontend::link_as(
+            &objects.iter().map(Arc::as_ref).collect::<Vec<_>>(),
+            self.settings.check,
+        ))?;
         let mut executable = self.note(Executable::new(module, seal::hash(&binary)))?;
-        if self.debug || self.settings.debug || objects.iter().any(|object| object.options().debug) {
+        let is_for_gdb =
+            self.debug || self.settings.debug || objects.iter().any(|object| object.options().debug);
+        if is_for_gdb && !self.settings.check {
             let program = gdb::Program::new(&executable.module, self.settings.debug_item);
             executable.debug = Some(self.note(program.map_err(Into::into))?);
         }

@@ -1,16 +1,17 @@
 //! A linked program, and the back half of the compiler, which turns one of its kernels into machine code.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use ferrocl_debug::gdb;
 use ferrocl_debug::profile::{self, Activity, KernelName};
 use ferrocl_ir::{Module, Space};
 use ferrocl_optimizer::{Lowered, Options, Profile, Specialization};
+use rustc_hash::FxHashMap;
 
-use super::seal;
 use super::variant::{Compiled, Variant};
 use super::variants::Variants;
+use super::{Checked, seal};
 use crate::device::BASE_ALIGN;
 use crate::memory::Allocation;
 use crate::threads::workspace::run_compiler;
@@ -26,6 +27,7 @@ pub struct Executable {
     pub(crate) debug: Option<gdb::Program>,
     /// One for each of the module's kernels.
     pub(super) kernels: Vec<(OnceLock<Profile>, Mutex<Variants>)>,
+    pub(super) checked: Mutex<FxHashMap<usize, Arc<Checked>>>,
 }
 
 /// What `clExplainKernelFERROCL` can show.
@@ -51,7 +53,7 @@ impl Executable {
         let mut data = Allocation::aligned(layout.size as usize, BASE_ALIGN.max(layout.align as usize))?;
         module.initialise_data(data.bytes_mut());
         let kernels = module.kernels.iter().map(|_| Default::default()).collect();
-        Ok(Executable { module, identity, data, debug: None, kernels })
+        Ok(Executable { module, identity, data, debug: None, kernels, checked: Mutex::default() })
     }
 
     pub fn kernel_names(&self) -> Vec<&str> {
@@ -142,9 +144,11 @@ impl Executable {
         specialization: &Specialization,
         what: Explanation,
     ) -> Result<String> {
-        let lower = || self.lower(context, kernel, specialization);
+        let checked = ferrocl_checker::session::is_on().then(|| self.checked(context, kernel)).transpose()?;
+        let (code, kernel) = checked.as_ref().map_or((self, kernel), |checked| (&checked.executable, 0));
+        let lower = || code.lower(context, kernel, specialization);
         run_compiler(|| match what {
-            Explanation::ScalarIr => Ok(self.module.to_string()),
+            Explanation::ScalarIr => Ok(code.module.to_string()),
             Explanation::WideIr => Ok(lower()?.unit.to_string()),
             Explanation::Assembly => {
                 ferrocl_codegen::assembly(&lower()?.unit, context.target).map_err(back_end_failure)

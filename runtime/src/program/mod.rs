@@ -2,6 +2,7 @@
 
 mod binary;
 mod cache;
+mod checked;
 mod compiler;
 mod executable;
 mod seal;
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex};
 pub use binary::Binary;
 use binary::BinaryKind;
 pub(crate) use cache::Cache;
+pub(crate) use checked::Checked;
 use compiler::{Compiler, Product};
 pub use executable::{Executable, Explanation};
 use ferrocl_debug::profile::{self, Activity};
