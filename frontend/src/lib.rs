@@ -29,7 +29,7 @@ use tree::Tree;
 pub struct Source<'a> {
     /// The file name shown in diagnostics; `"..."` includes are also looked for beside it.
     pub name: &'a str,
-    /// UTF-8 or Latin-1, with any line endings.
+    /// UTF-8, Latin-1 or marked UTF-16, with any line endings.
     pub text: &'a [u8],
     /// The embedded headers of `clCompileProgram`: include name and text.
     pub headers: &'a [(&'a str, &'a [u8])],

@@ -26,3 +26,9 @@ pub const WARNINGS: u32 = 200;
 pub const REPEATED_VALUES: usize = 1 << 20;
 /// Loops made of `goto`s inside one another, each of which takes a pass over its inside.
 pub const GOTO_LOOPS: u32 = 256;
+/// The instructions of one function, before any inlining.
+pub const INSTRUCTIONS: usize = 1 << 23;
+
+pub fn too_much_data() -> String {
+    format!("variables take more than the limit of {} MiB", DATA_BYTES >> 20)
+}

@@ -91,10 +91,6 @@ pub struct Options {
     pub single_precision_constants: bool,
     /// `-ffp-contract=off`.
     pub no_contraction: bool,
-    /// `-cl-denorms-are-zero`.
-    pub denormals_are_zero: bool,
-    /// `-cl-no-signed-zeros`.
-    pub no_signed_zeros: bool,
     /// `-cl-finite-math-only`.
     pub finite_math: bool,
     /// `-cl-unsafe-math-optimizations`.
@@ -116,6 +112,8 @@ const BOTH: &[Step] = &[Step::Compile, Step::Link];
 /// Options without a value. Those that do nothing ask for what is always done, or only permit something.
 const FLAGS: &[Flag] = &[
     ("-g", BOTH, |o| o.debug = true),
+    ("-g0", BOTH, |o| o.debug = false),
+    ("-gline-tables-only", BOTH, |_| ()),
     ("-w", BOTH, |o| o.no_warnings = true),
     ("-Werror", BOTH, |o| o.warnings_are_errors = true),
     ("-O0", COMPILE, |o| o.no_optimization = true),
@@ -133,16 +131,19 @@ const FLAGS: &[Flag] = &[
     ("-cl-strict-aliasing", COMPILE, |_| ()),
     ("-cl-mad-enable", BOTH, |_| ()),
     ("-cl-no-subgroup-ifp", BOTH, |_| ()),
-    ("-cl-denorms-are-zero", BOTH, |o| o.denormals_are_zero = true),
-    ("-cl-no-signed-zeros", BOTH, |o| o.no_signed_zeros = true),
+    ("-cl-denorms-are-zero", BOTH, |_| ()),
+    ("-cl-no-signed-zeros", BOTH, |_| ()),
     // The specification spelled the link option this way until version 2.2.
-    ("-cl-no-signed-zeroes", BOTH, |o| o.no_signed_zeros = true),
+    ("-cl-no-signed-zeroes", BOTH, |_| ()),
     ("-cl-finite-math-only", BOTH, |o| o.finite_math = true),
     ("-cl-unsafe-math-optimizations", BOTH, |o| o.unsafe_math = true),
     ("-cl-fast-relaxed-math", BOTH, |o| o.fast_relaxed_math = true),
     ("-create-library", LINK, |o| o.create_library = true),
     ("-enable-link-options", LINK, |o| o.enable_link_options = true),
 ];
+
+/// The starts of options that only tune, or ask for output from, another vendor's compiler.
+const IGNORED: [&str; 6] = ["-W", "-cl-nv-", "-cl-intel-", "-fbin-", "-fno-bin-", "-save-temps"];
 
 type Valued = (&'static str, fn(&mut Options, &str));
 
@@ -208,7 +209,10 @@ impl Options {
                 WARNING_LEVELS.iter().find(|known| word.starts_with(known.0))
             {
                 options.warning_levels.push((word[prefix.len()..].into(), *level));
-            } else if !word.starts_with("-W") {
+            } else if word == "-s" {
+                // Intel's name for the source in a debugger.
+                words.next().ok_or(InvalidOptions::MissingValue(word))?;
+            } else if !IGNORED.iter().any(|prefix| word.starts_with(prefix)) {
                 return Err(InvalidOptions::Unknown(word));
             }
         }
@@ -217,7 +221,6 @@ impl Options {
         }
         options.unsafe_math |= options.fast_relaxed_math;
         options.finite_math |= options.fast_relaxed_math;
-        options.no_signed_zeros |= options.unsafe_math;
         options.uniform_work_groups |= step == Step::Compile && options.version < Version::V2_0;
         Ok(options)
     }
@@ -242,6 +245,7 @@ mod tests {
     #[test]
     fn each_step_takes_its_own_options() {
         assert!(Options::parse("-cl-fast-relaxed-math", Step::Link).unwrap().finite_math);
+        assert!(Options::parse("-g -s a.cl -cl-nv-maxrregcount=32", Step::Compile).unwrap().debug);
         assert_eq!(Options::parse("-DA", Step::Link), Err(InvalidOptions::Unknown("-DA".into())));
         assert_eq!(Options::parse("-I", Step::Compile), Err(InvalidOptions::MissingValue("-I".into())));
         assert_eq!(Options::parse("-cl-std=CL9", Step::Compile), Err(InvalidOptions::Version("CL9".into())));

@@ -41,8 +41,13 @@ const TRIGRAPHS: [(&str, &str); 9] = [
     ("??-", "~"),
 ];
 
-/// Reads UTF-8, and takes each byte that is not part of it for Latin-1.
+/// Reads UTF-16 with a byte order mark, or else UTF-8, taking each byte that is not part of that for Latin-1.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if let [first @ 0xff, 0xfe, rest @ ..] | [first @ 0xfe, 0xff, rest @ ..] = bytes {
+        let unit = if *first == 0xff { u16::from_le_bytes } else { u16::from_be_bytes };
+        return String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+            .into();
+    }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     if let Ok(text) = str::from_utf8(bytes) {
         return text.into();

@@ -210,6 +210,8 @@ pub struct Initialiser {
     pub values: Vec<(u64, ExprId)>,
     /// The values may leave some bytes to be zero.
     pub is_partial: bool,
+    /// The values before the last designator all start below this offset.
+    pub designated_after: u64,
 }
 
 /// The first value of a variable that is not automatic.

@@ -253,10 +253,7 @@ impl<'a> Linker<'a> {
         let layout = tree.types.layout(variable.ty);
         self.data_bytes += layout.size;
         if self.data_bytes > limits::DATA_BYTES {
-            self.error(
-                variable.span,
-                format_args!("variables take more than the limit of {} MiB", limits::DATA_BYTES >> 20),
-            );
+            self.error(variable.span, limits::too_much_data());
         }
         let data = GlobalData {
             name: tree.origins.symbols[variable.name].into(),
@@ -293,7 +290,10 @@ impl<'a> Linker<'a> {
             self.unit = unit;
             match lower::function(self.tree(), self, id) {
                 Ok(function) => self.module.functions[func] = function,
-                Err(span) => self.error(span, "expression or control flow is nested too deeply"),
+                Err(span) => self.error(
+                    span,
+                    "the function is nested too deeply, or too large, for the compiler's limits",
+                ),
             }
             calls[func] = std::mem::take(&mut self.calls);
         }

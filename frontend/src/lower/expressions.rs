@@ -19,9 +19,9 @@ enum Term {
 }
 
 impl Lowerer<'_, '_> {
-    /// Goes one level deeper into an expression, if the limit allows.
+    /// Goes one level deeper into an expression, if the limits allow.
     pub(super) fn enter(&mut self, span: Span) -> bool {
-        if self.depth == limits::EXPRESSION_DEPTH {
+        if self.depth == limits::EXPRESSION_DEPTH || self.b.function().insts.len() > limits::INSTRUCTIONS {
             self.refused.get_or_insert(span);
         }
         self.depth += u32::from(self.refused.is_none());

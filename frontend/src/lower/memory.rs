@@ -16,6 +16,9 @@ const VALUE_PARTS: u64 = 32;
 /// An object of more scalars than this is copied and zeroed by a loop.
 const UNROLLED_PARTS: u64 = 128;
 
+/// A constant array of fewer scalars does better in registers.
+const TABLE_PARTS: std::ops::Range<u64> = 5..1 << 16;
+
 #[derive(Clone, Copy)]
 pub struct Place {
     pub base: Value,
@@ -155,13 +158,16 @@ impl Lowerer<'_, '_> {
     pub(super) fn allocate(&mut self, id: VariableId) -> Place {
         let variable = &self.tree.variables[id];
         let is_table = variable.other_uses == 0 && variable.ty.is_array() && variable.name != sym::EMPTY;
+        let parts = self.tree.types.layout(variable.ty).parts;
         let data = match &variable.storage {
-            Storage::Automatic(Some(initialiser)) if is_table => static_data(self.tree, initialiser).ok(),
+            Storage::Automatic(Some(initialiser)) if is_table && TABLE_PARTS.contains(&parts) => {
+                static_data(self.tree, initialiser).ok()
+            }
             _ => None,
         };
         self.locate(variable.span);
         let place = match (data, &mut self.linker) {
-            (Some(data), Some(linker)) if self.tree.types.layout(variable.ty).parts > 4 => {
+            (Some(data), Some(linker)) => {
                 let global = linker.table(id, &data);
                 Place::new(self.b.pure(Op::Global(global), &[], ferrocl_ir::Type::I64), Space::Constant)
             }

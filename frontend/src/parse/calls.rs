@@ -31,9 +31,9 @@ impl Parser<'_> {
         if is_declared {
             return self.declared_call(name, &arguments);
         }
-        match self.spelling(name.symbol) {
+        match self.spelling(name.symbol).to_owned().as_str() {
             "printf" => self.printf(&arguments, name.span),
-            text => self.library_call(&text.to_owned(), &arguments, name.span),
+            text => self.library_call(text, &arguments, name.span),
         }
     }
 
@@ -291,6 +291,7 @@ impl Parser<'_> {
                 self.ty(odd),
             ));
         }
+        self.check_format(arguments[0], &arguments[1..]);
         let list = self.list(arguments);
         Ok(self.node(ExprKind::Printf(list), Type::INT, span))
     }

@@ -82,6 +82,7 @@ impl Parser<'_> {
             let pointer = self.tree.types.pointer(element.in_space(element.space.unwrap_or(Space::Private)));
             return self.node(ExprKind::Address(id), pointer, span);
         }
+        self.check_bounds(self.expr(id));
         if let ExprKind::Variable(variable) = self.expr(self.tree.outermost(id)).kind {
             let uses = &mut self.tree.variables[variable].other_uses;
             *uses = uses.saturating_sub(1);

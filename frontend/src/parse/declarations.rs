@@ -12,7 +12,7 @@ use crate::symbol::sym;
 use crate::token::Token;
 use crate::tree::{Data, Initialiser, StmtId, StmtKind, Storage, Variable, VariableId};
 use crate::types::{Kind, Type};
-use crate::{Version, lower};
+use crate::{Version, limits, lower};
 
 impl Parser<'_> {
     /// Appends the statements that initialise automatic variables to `statements`.
@@ -95,7 +95,7 @@ impl Parser<'_> {
             self.expect(sym::ASSIGN)?;
             let value = self.assignment().map(|value| self.value(value))?;
             ty = self.ty(value).within(ty);
-            initialiser = Some(Initialiser { values: vec![(0, value)], is_partial: false });
+            initialiser = Some(Initialiser { values: vec![(0, value)], ..Initialiser::default() });
         }
         let is_extern = specifiers.class == Some(sym::EXTERN);
         let is_lasting = specifiers.class.is_some() || self.body.function.is_none();
@@ -151,6 +151,11 @@ impl Parser<'_> {
             self.tree.variables[id].storage = Storage::Automatic(Some(initialiser));
             return Ok(true);
         };
+        let Variable { ty, span, .. } = self.tree.variables[id];
+        self.data_bytes += self.tree.types.size(ty);
+        if self.data_bytes > limits::DATA_BYTES {
+            return Err(self.error(span, limits::too_much_data()));
+        }
         let data = lower::static_data(self.tree, &initialiser);
         let data =
             data.map_err(|span| self.error(span, "initializer element is not a compile-time constant"))?;

@@ -64,7 +64,7 @@ impl Parser<'_> {
         let mut declarator = Declarator { name, ty: specifiers.ty, params: None, attributes };
         let derivations = self.derivations(&mut declarator, naming)?;
         let mut ty = self.apply_vector_size(specifiers.ty, &mut declarator.attributes)?;
-        let span = declarator.name.span;
+        let (span, mut implied_space) = (declarator.name.span, specifiers.implied_space);
         for derivation in derivations {
             if declarator.params.is_some() {
                 return Err(self.error(span, "pointers to functions are not allowed"));
@@ -74,7 +74,11 @@ impl Parser<'_> {
                 _ if matches!(ty.kind, Kind::Image(..) | Kind::Sampler) => {
                     return Err(self.type_error(span, "OpenCL has no pointers to, or arrays of,", ty));
                 }
-                Derivation::Pointer(qualifiers) => ty = self.pointer_to(ty).within(qualifiers),
+                Derivation::Pointer(qualifiers) => {
+                    ty = self
+                        .pointer_to(Type { space: ty.space.or(implied_space.take()), ..ty })
+                        .within(qualifiers)
+                }
                 Derivation::Array(length, span) => ty = self.array_of(ty, length, span)?,
             }
             self.check_layout(self.tree.types.layout(ty), span)?;

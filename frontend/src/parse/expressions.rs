@@ -13,7 +13,7 @@ use crate::sources::Span;
 use crate::symbol::sym;
 use crate::token::{Token, TokenKind};
 use crate::tree::{ExprId, ExprKind, Storage};
-use crate::types::Type;
+use crate::types::{Kind, Type};
 
 pub type Operands = SmallVec<[ExprId; 8]>;
 
@@ -48,10 +48,11 @@ impl Parser<'_> {
 
     fn alternatives(&mut self, mut test: ExprId) -> Result<ExprId> {
         let span = self.next().span;
+        test = self.value(test);
         let then = if self.is(sym::COLON) {
             // GNU's `a ?: b` evaluates `a` once.
-            test = self.value(test);
-            if self.body.function.is_none() || self.try_integer(test).is_some() {
+            if let Some(number) = self.try_integer(test) {
+                test = self.constant(number, self.ty(test), span);
                 test
             } else {
                 let kept = self.new_variable(
@@ -64,10 +65,10 @@ impl Parser<'_> {
                 self.variable(kept, span)
             }
         } else {
-            self.expression()?
+            self.guarded_value(test, Self::expression)?
         };
         self.expect(sym::COLON)?;
-        let otherwise = self.conditional()?;
+        let otherwise = self.guarded_value(test, Self::conditional)?;
         self.choice(test, then, otherwise, span)
     }
 
@@ -76,7 +77,14 @@ impl Parser<'_> {
         let mut left = self.prefixed()?;
         while self.peek().precedence() >= least {
             let token = self.next();
-            let right = self.nested(|parser| parser.binary_chain(token.precedence() + 1))?;
+            let operand =
+                |parser: &mut Self| parser.nested(|parser| parser.binary_chain(token.precedence() + 1));
+            let right = if token.is(sym::AND) || token.is(sym::OR) {
+                left = self.value(left);
+                self.guarded_value(left, operand)
+            } else {
+                operand(self)
+            }?;
             left = self.binary(token, left, right)?;
         }
         Ok(left)
@@ -168,7 +176,8 @@ impl Parser<'_> {
             let message = format!("invalid application of '{}' to type", self.spelling(keyword.symbol));
             return Err(self.type_error(keyword.span, &message, ty));
         }
-        let layout = self.tree.types.layout(ty);
+        // Programs take an image for a handle, whatever it is inside.
+        let layout = self.tree.types.layout(if matches!(ty.kind, Kind::Image(..)) { Type::SIZE } else { ty });
         let (value, result) = match keyword.symbol {
             sym::SIZEOF => (layout.size, Type::SIZE),
             sym::ALIGNOF => (layout.align, Type::SIZE),
@@ -246,9 +255,6 @@ impl Parser<'_> {
             (_, sym::LPAREN) => self.parenthesised(Self::expression),
             (_, sym::SELECTION) => self.generic_selection(),
             _ if token.is_identifier() => self.name(),
-            (TokenKind::Stray, _) if matches!(self.spelling(token.symbol), "\"" | "'") => {
-                Err(self.error_here(format!("missing terminating {} character", self.spelling(token.symbol))))
-            }
             _ => Err(self.error_here("expected expression")),
         }
     }

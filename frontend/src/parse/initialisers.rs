@@ -143,7 +143,9 @@ impl Parser<'_> {
             let mut repeats = 0;
             if self.is(sym::DOT) || self.is(sym::LBRACKET) {
                 repeats = self.designation(&mut path)?;
-                initialiser.is_partial = true;
+                let reach = initialiser.values.last().map_or(0, |last| last.0 + 1);
+                (initialiser.is_partial, initialiser.designated_after) =
+                    (true, initialiser.designated_after.max(reach));
             }
             let (depth, first) = (path.len() - 1, initialiser.values.len());
             if let Some((part, _)) = self.part(path[depth]) {
@@ -202,9 +204,7 @@ impl Parser<'_> {
             if value.is_none() {
                 if self.is(sym::LBRACE) {
                     // Braces set the whole part, also what an earlier designator gave a value.
-                    if initialiser.is_partial
-                        && initialiser.values.last().is_some_and(|last| last.0 >= offset)
-                    {
+                    if offset < initialiser.designated_after {
                         let range = offset..offset + self.tree.types.size(ty);
                         initialiser
                             .values

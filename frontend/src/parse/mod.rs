@@ -18,6 +18,7 @@ mod records;
 mod scope;
 mod specifiers;
 mod statements;
+mod warnings;
 
 use std::fmt::Display;
 
@@ -49,6 +50,10 @@ struct Parser<'a> {
     strings: FxHashMap<Vec<u8>, VariableId>,
     pragmas: pragmas::Pragmas<'a>,
     body: statements::Body,
+    /// The conditions that the code being parsed depends on.
+    guards: Vec<ExprId>,
+    /// The size of the initialised variables that are not automatic.
+    data_bytes: u64,
 }
 
 /// Fills `tree`, which is only fit for lowering if no error is in the log afterwards.
@@ -69,6 +74,8 @@ pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], tree: &mut Tree, log: &mu
         strings: FxHashMap::default(),
         pragmas: pragmas::Pragmas::new(pragmas),
         body: statements::Body::default(),
+        guards: Vec::new(),
+        data_bytes: 0,
     };
     let _ = parser.scoped(Parser::translation_unit);
 }

@@ -133,6 +133,7 @@ impl Parser<'_> {
             }
             _ => return Err(self.invalid_operands(left, right, span)),
         };
+        self.check_operand(operator, self.ty(x), y, span);
         Ok(self.operation(operator, x, y, self.ty(x), span))
     }
 

@@ -65,6 +65,7 @@ impl Parser<'_> {
         {
             return Err(self.error(span, "vector is not assignable (contains duplicate components)"));
         }
+        self.check_bounds(self.expr(place));
         Ok(ty.unqualified())
     }
 

@@ -19,6 +19,8 @@ pub struct Specifiers {
     pub is_kernel: bool,
     /// `__auto_type`: the type is the initialiser's.
     pub is_inferred: bool,
+    /// The address space of `typeof`'s operand. It says where a pointer points, but not where a variable lives.
+    pub implied_space: Option<Space>,
     pub attributes: Attributes,
 }
 
@@ -83,6 +85,7 @@ impl Parser<'_> {
             is_inline: false,
             is_kernel: false,
             is_inferred: false,
+            implied_space: None,
             attributes,
         };
         let start = self.at;
@@ -125,7 +128,9 @@ impl Parser<'_> {
                 }
                 _ => {
                     all.is_inferred |= token.is(sym::AUTO_TYPE);
-                    is_repeat = words.base.replace(self.base_type(token)?).is_some();
+                    let mut base = self.base_type(token)?;
+                    all.implied_space = base.space.take();
+                    is_repeat = words.base.replace(base).is_some();
                 }
             }
             if is_repeat {
@@ -181,12 +186,7 @@ impl Parser<'_> {
         Ok(Type::scalar_of(match keyword.symbol {
             sym::VOID => return Ok(Type::VOID),
             sym::STRUCT | sym::UNION | sym::ENUM => return self.nested(|parser| parser.tagged_type(keyword)),
-            sym::TYPEOF => {
-                return self.parenthesised(Self::type_or_expression).map(|ty| {
-                    // A variable's address space would rule the type out for declaring another.
-                    Type { space: None, ..ty }
-                });
-            }
+            sym::TYPEOF => return self.parenthesised(Self::type_or_expression),
             sym::ATOMIC => {
                 let ty = self.parenthesised(Self::type_name)?;
                 return match ty.kind {

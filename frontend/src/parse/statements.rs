@@ -168,7 +168,12 @@ impl Parser<'_> {
         }
         self.attributes(&mut attributes)?;
         if !self.eat(sym::SEMICOLON) {
-            statements.push(self.statement(attributes.unroll)?);
+            let statement = self.statement(attributes.unroll)?;
+            // What ends a statement expression is its value.
+            if !self.is(sym::RBRACE) || !self.second().is(sym::RPAREN) {
+                self.check_unused(statement);
+            }
+            statements.push(statement);
         }
         Ok(())
     }
@@ -269,8 +274,11 @@ impl Parser<'_> {
             }
             sym::IF => {
                 self.at += 1;
-                let (test, then) = (self.heading(Self::test)?, self.substatement()?);
-                StmtKind::If(test, then, self.eat(sym::ELSE).then(|| self.substatement()).transpose()?)
+                let test = self.heading(Self::test)?;
+                let then = self.guarded(test.expr, Self::substatement)?;
+                let otherwise =
+                    self.eat(sym::ELSE).then(|| self.guarded(test.expr, Self::substatement)).transpose()?;
+                StmtKind::If(test, then, otherwise)
             }
             sym::WHILE => {
                 self.at += 1;
@@ -374,7 +382,7 @@ impl Parser<'_> {
         let (scalar, exit) = (self.ty(value.expr).scalar(), self.body.new_label());
         let open = OpenSwitch { scalar, cases: Vec::new(), default: None, entries: 0 };
         let outer = (self.body.switch.replace(open), self.body.break_to.replace(exit));
-        let body = self.substatement();
+        let body = self.guarded(value.expr, Self::substatement);
         self.body.break_to = outer.1;
         let OpenSwitch { mut cases, default, entries, .. } =
             replace(&mut self.body.switch, outer.0).ok_or(Reported)?;

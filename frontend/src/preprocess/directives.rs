@@ -10,6 +10,9 @@ use crate::symbol::{Symbol, sym};
 use crate::token::{Token, TokenKind};
 use crate::{WarningLevel, literal};
 
+/// The number of each of a macro's parameters.
+type Names = rustc_hash::FxHashMap<Symbol, u32>;
+
 /// An `#if` whose `#endif` is still to come.
 pub struct Conditional {
     pub span: Span,
@@ -26,7 +29,7 @@ impl Preprocessor<'_> {
     pub(super) fn directive(&mut self) -> Result<()> {
         let token = self.lex(true);
         let name = self.spelling(token).to_owned();
-        if matches!(&*name, "include" | "include_next") {
+        if name == "include" {
             return self.include();
         }
         let mut line = self.rest_of_line();
@@ -149,11 +152,11 @@ impl Preprocessor<'_> {
     pub(super) fn read_macro(&mut self, line: &[Token]) -> Result<Rc<Macro>> {
         let takes_arguments = line.get(1).is_some_and(|next| next.is(sym::LPAREN) && !next.after_space);
         let (names, variadic, body) =
-            if takes_arguments { self.parameters(line)? } else { (Vec::new(), false, &line[1..]) };
+            if takes_arguments { self.parameters(line)? } else { (Names::default(), false, &line[1..]) };
         let mut body = body.to_vec();
         for token in body.iter_mut().filter(|token| token.kind == TokenKind::Name) {
-            if let Some(index) = names.iter().position(|&name| name == token.symbol) {
-                (token.kind, token.symbol) = (TokenKind::Parameter, Symbol(index as u32));
+            if let Some(&index) = names.get(&token.symbol) {
+                (token.kind, token.symbol) = (TokenKind::Parameter, Symbol(index));
             }
         }
         if let Some(paste) =
@@ -176,11 +179,11 @@ impl Preprocessor<'_> {
     }
 
     /// Gives a macro's parameters, whether the last takes the remaining arguments, and its body.
-    fn parameters<'t>(&mut self, line: &'t [Token]) -> Result<(Vec<Symbol>, bool, &'t [Token])> {
+    fn parameters<'t>(&mut self, line: &'t [Token]) -> Result<(Names, bool, &'t [Token])> {
         let Some(close) = line.iter().position(|token| token.is(sym::RPAREN)) else {
             return Err(self.error(line[1].span, "missing ')' in macro parameter list"));
         };
-        let (mut names, mut variadic) = (Vec::new(), false);
+        let (mut names, mut variadic) = (Names::default(), false);
         for parameter in line[2..close].split(|token| token.is(sym::COMMA)).filter(|_| close > 2) {
             let span = parameter.first().unwrap_or(&line[close]).span;
             let name;
@@ -191,13 +194,12 @@ impl Preprocessor<'_> {
                 [name, dots] if name.kind == TokenKind::Name && dots.is(sym::ELLIPSIS) => (name.symbol, true),
                 _ => return Err(self.error(span, "invalid token in macro parameter list")),
             };
-            if names.contains(&name) {
+            if names.insert(name, names.len() as u32).is_some() {
                 return Err(self.error(
                     span,
                     format!("duplicate macro parameter name '{}'", &self.origins.symbols[name]),
                 ));
             }
-            names.push(name);
         }
         Ok((names, variadic, &line[close + 1..]))
     }

@@ -16,9 +16,6 @@ pub struct Lexer {
     pub open_comment: Option<Span>,
 }
 
-/// A no-break space and a byte order mark, which come with pasted and concatenated text.
-const WIDE_SPACES: [&[u8]; 2] = ["\u{a0}".as_bytes(), "\u{feff}".as_bytes()];
-
 impl Lexer {
     pub fn new(text: Arc<Text>, base: u32) -> Lexer {
         Lexer { text, base, at: 0, at_line_start: true, open_comment: None }
@@ -82,7 +79,7 @@ impl Lexer {
             let rest = &self.text.clean.as_bytes()[self.at..];
             self.at += match rest.first() {
                 Some(b' ') => rest.iter().take_while(|&&byte| byte == b' ').count(),
-                Some(b'\t' | b'\x0b' | b'\x0c' | b'\0') => 1,
+                Some(b'\t' | b'\x0b' | b'\x0c' | b'\0' | b'\x1a') => 1,
                 Some(b'\n') if !one_line => {
                     self.at_line_start = true;
                     1
@@ -91,7 +88,9 @@ impl Lexer {
                     Some(length) => length,
                     None => return,
                 },
-                Some(0x80..) if let Some(space) = wide_space(rest) => space.len(),
+                Some(0x80..) if let Some(length) = length_if(&self.text.clean[self.at..], is_wide_space) => {
+                    length
+                }
                 _ => return,
             };
         }
@@ -110,8 +109,14 @@ impl Lexer {
     }
 }
 
-fn wide_space(rest: &[u8]) -> Option<&'static [u8]> {
-    WIDE_SPACES.into_iter().find(|space| rest.starts_with(space))
+/// The length of the character that `text` starts with, if it passes a test.
+fn length_if(text: &str, test: impl Fn(char) -> bool) -> Option<usize> {
+    text.chars().next().filter(|&first| test(first)).map(char::len_utf8)
+}
+
+/// Unicode's spaces, also those without width, which come with pasted and concatenated text.
+fn is_wide_space(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}')
 }
 
 /// Reads the token that `text` starts with, and its length; nothing at the end of a line.
@@ -127,9 +132,13 @@ pub fn scan(text: &str, symbols: &mut Symbols) -> Option<(TokenKind, Symbol, usi
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number_length(bytes)),
         [b'"' | b'\'', ..] => literal(0),
         [b'L', b'"' | b'\'', ..] => literal(1),
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | 0x80..=0xff, ..] | [b'\\', b'u' | b'U', ..] => {
-            (TokenKind::Name, name_length(bytes))
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$', ..] | [b'\\', b'u' | b'U', ..] => {
+            (TokenKind::Name, name_length(text))
         }
+        [0x80..=0xff, ..] => match name_length(text) {
+            0 => (TokenKind::Stray, text.ceil_char_boundary(1)),
+            length => (TokenKind::Name, length),
+        },
         _ => match punctuator(bytes) {
             Some((symbol, length)) => return Some((TokenKind::Punctuator, symbol, length)),
             None => (TokenKind::Stray, 1),
@@ -138,14 +147,16 @@ pub fn scan(text: &str, symbols: &mut Symbols) -> Option<(TokenKind, Symbol, usi
     Some((kind, symbols.intern(&text[..length]), length))
 }
 
-fn name_length(bytes: &[u8]) -> usize {
-    let mut length = 1;
+fn name_length(text: &str) -> usize {
+    let (bytes, mut length) = (text.as_bytes(), 0);
     loop {
         match &bytes[length..] {
             [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$', ..] | [b'\\', b'u' | b'U', ..] => {
                 length += 1
             }
-            rest @ [0x80..=0xff, ..] if wide_space(rest).is_none() => length += 1,
+            [0x80..=0xff, ..] if let Some(more) = length_if(&text[length..], char::is_alphanumeric) => {
+                length += more
+            }
             _ => return length,
         }
     }

@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostics::{Log, Origins, Reported, Result};
 use crate::sources::{Span, Text};
 use crate::symbol::{Symbol, sym};
-use crate::token::Token;
+use crate::token::{Token, TokenKind};
 use crate::{Options, Source, limits};
 use expand::{Definition, Slot};
 use lexer::Lexer;
@@ -120,8 +120,9 @@ impl Preprocessor<'_> {
         self.open_source()?;
         loop {
             let token = self.next_expanded()?;
-            if token.is(sym::PRAGMA) {
-                let outcome = self.pragma_operator(token);
+            if token.is(sym::PRAGMA) || token.kind == TokenKind::Stray {
+                let outcome =
+                    if token.is(sym::PRAGMA) { self.pragma_operator(token) } else { Err(self.stray(token)) };
                 self.recover(outcome)?;
                 continue;
             }
@@ -139,6 +140,14 @@ impl Preprocessor<'_> {
             Ok(text) => Ok(Preprocessed { text, ..self.output }),
             Err(span) => Err(self.too_large(span)),
         }
+    }
+
+    fn stray(&mut self, token: Token) -> Reported {
+        let message = match self.spelling(token).chars().next().unwrap_or_default() {
+            quote @ ('"' | '\'') => format!("missing terminating {quote} character"),
+            other => format!("unexpected character '{other}' (U+{:04X})", u32::from(other)),
+        };
+        self.error(token.span, message)
     }
 
     /// Goes on after an error, unless it was the last.

@@ -24,6 +24,10 @@ pub enum Dynamic {
     HasFeature,
 }
 
+/// What a new spelling, and a search for a file, count for against the limit on expansion.
+const VALUE_TOKENS: usize = 16;
+const SEARCH_TOKENS: usize = 1024;
+
 const FEATURES: [&str; 4] = ["c_alignas", "c_alignof", "c_generic_selections", "c_static_assert"];
 
 /// Each has a `double` macro, one for `float` that ends in `_F`, and one for `half` that ends in `_H`.
@@ -66,7 +70,7 @@ impl Preprocessor<'_> {
             "__FILE__" => Dynamic::File,
             "__LINE__" => Dynamic::Line,
             "__COUNTER__" => Dynamic::Counter,
-            "__has_include" | "__has_include_next" => Dynamic::HasInclude,
+            "__has_include" => Dynamic::HasInclude,
             "__has_builtin" => Dynamic::HasBuiltin,
             "__has_attribute" => Dynamic::HasAttribute,
             "__has_feature" | "__has_extension" => Dynamic::HasFeature,
@@ -106,6 +110,10 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn dynamic(&mut self, dynamic: Dynamic, name: Token) -> Result<Token> {
+        self.charge_tokens(
+            if matches!(dynamic, Dynamic::HasInclude) { SEARCH_TOKENS } else { VALUE_TOKENS },
+            name.span,
+        )?;
         let position = self.origins.sources.position(self.origins.sources.root(name.span));
         let (kind, text) = match dynamic {
             Dynamic::File => (TokenKind::String, literal::quote(position.name)),

@@ -84,6 +84,15 @@ fn a_log_is_short_and_printable() {
 #[test]
 fn doubtful_code_draws_a_warning() {
     for (source, message) in [
+        ("void f(void) { int a[2]; a[2] = 1; }", "array index 2 is past the end"),
+        ("int f(int x) { return x % 0; }", "division by zero"),
+        ("long f(void) { return 1 << 40; }", "modulo 32"),
+        ("void f(int x) { x == 1; }", "comparison result unused"),
+        (
+            "void f(float x) { printf(\"%5.2f%% %d\", x, x); }",
+            "'%d' cannot print an argument of type 'float'",
+        ),
+        ("void f(float x) { printf(\"%*f\", 1); }", "takes 2 arguments, but there are 1"),
         ("#define A 1\n#define A 2", "'A' macro redefined"),
         ("#warning look out", "look out"),
         ("#pragma OPENCL EXTENSION cl_none : enable", "unsupported OpenCL extension"),
@@ -101,9 +110,18 @@ fn doubtful_code_draws_a_warning() {
 }
 
 #[test]
+fn code_that_a_constant_rules_out_draws_no_warning() {
+    let source = "int f(int x, float4 v) { int a[N], *end = &a[N]; printf(\"%v4hlf %lu%%\", v, sizeof a[9]);
+        if (N > 2) a[2] = 0; return (N > 2 && a[2]) + (Z ? x / Z : ({ x == 1; })); }";
+    assert_eq!(compile(source, "-DN=2 -DZ=0").log, "");
+}
+
+#[test]
 fn wrong_programs_are_refused() {
     for (source, message) in [
         ("#if 1", "unterminated conditional"),
+        ("constant int x = 1 \u{2013} 2;", "unexpected character '\u{2013}' (U+2013)"),
+        ("constant char x[] = \"open;", "missing terminating \" character"),
         ("#else", "#else without #if"),
         ("/* open", "unterminated /* comment"),
         ("#error no \"way\"", "error: no \"way\""),

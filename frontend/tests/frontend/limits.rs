@@ -89,6 +89,9 @@ fn growth_is_limited() {
         assert_fails(build(pasting, ""), "macros expand to more than");
         assert_fails(build("#include \"self.h\"", ""), "#include nested more than");
         assert_fails(build(kernel("int a[1 << 20][1 << 20]"), ""), "type is larger than");
+        let arrays = numbered(3, |n| format!("constant char a{n}[1 << 29] = {{1}};"));
+        assert_fails(build(arrays, ""), "variables take more than");
+        value(build(format!("constant int x = {}1{};", "(".repeat(100), " ?: 0)".repeat(100)), ""));
         assert_fails(build(kernel("int a[] = {[0 ... 1 << 24] = 1}"), ""), "ranges make more than");
     });
 }

@@ -50,6 +50,8 @@ TEST {
     CHECK(sizeof grid == 36 && corner(grid) == 6 && grid[1][1] == 0 && grid[2][zero] == 7 && one[grid[0]] == 2);
     Small flat[] = {1, 2, 3, 4, 5, 6, b, [0].values = {9}};
     CHECK(sizeof flat == 40 && flat[0].y == 6 && flat[1].y == 8 && flat[0].values[0] == 9 && flat[0].values[1] == 0);
+    int twice[2][2] = {[1] = {1, 2}, [0] = {3}, [1] = {4}};
+    CHECK(twice[1][zero] == 4 && twice[1][one] == 0 && twice[0][zero] == 3);
     char text[8] = "abc", exact[2] = {"xy"};
     CHECK(text[2 * one] == 'c' && text[7] == 0 && exact[1] == 'y');
     const int table[] = {3, 1, 4, 1, 5, 9, 2, 6};

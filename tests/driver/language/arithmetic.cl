@@ -1,3 +1,4 @@
+#pragma clang diagnostic ignored "-Wshift-count-overflow"
 enum colour { RED, GREEN = 5, BLUE, LAST = BLUE * 2 };
 enum negative { BELOW = -1 };
 enum __attribute__((packed)) small { TINY = 200 };

@@ -31,7 +31,9 @@ TEST {
     CHECK(kind((char)1) == 1 && kind(1.0f) == 2 && kind((float2)(0)) == 3 && kind(failed) == 4);
     CHECK(dot((complex){1, 2}, (complex){3, 4}) == 11 && dot((float2)(one), (float2)(2)) == 4);
     CHECK(later(one) == 2 && (twice)(4) == 8 && __func__[1] == 'e');
-    helper(failed);
+    typeof(*failed) copy = 0, *same = failed;
+    helper(same + copy);
+    CHECK(sizeof(image2d_t) == 8);
     CHECK(floor(1.5f * one) == 1 && sizeof(NARROW) == 1 && sizeof(enum narrow) == 1 && unit.re == 1);
     __asm__ volatile("" : "+r"(one) : : "memory");
     CHECK(__builtin_bitreverse32(one) == 0x80000000 && __builtin_bit_cast(int, 1.0f) == 0x3f800000);

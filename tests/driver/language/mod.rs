@@ -7,7 +7,8 @@ const ITEMS: usize = 19;
 
 /// Expects 0 from each work-item, in place of the line of a failed check.
 fn passes(program: &str, options: &str) {
-    let test = Test::new([include_str!("check.h"), program].concat()).options(&format!("-Werror {options}"));
+    let test = Test::new([include_str!("check.h"), program].concat())
+        .options(&format!("-Werror -cl-std=CL1.2 {options}"));
     test.global([ITEMS]).expect(&[0; ITEMS]).buffer(&[0, 1].repeat(ITEMS)).run();
 }
 
@@ -82,13 +83,15 @@ fn work_items_meet_at_barriers_whichever_way_they_jumped() {
 fn a_source_builds_however_it_was_saved() {
     let clean = "#define A 1 + \\\n 2\n// caf\u{e9}\nkernel void k(global int *out) { *out = A + __LINE__; }";
     let latin1: Vec<u8> = clean.chars().map(|c| c as u8).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let variants = [
         clean.replace('\n', "\r\n"),
         clean.replace('\n', "\r"),
         format!("\u{feff}{clean}"),
         format!("{clean}\0"),
+        format!("\u{200b}{clean}\x1a"),
     ];
-    for source in variants.map(String::into_bytes).into_iter().chain([latin1]) {
+    for source in variants.map(String::into_bytes).into_iter().chain([latin1, utf16]) {
         Test::new(source).expect(&[7]).run();
     }
 }
