@@ -33,9 +33,9 @@ impl Profile {
         let records = profile::read(BufReader::new(log.as_file()))?;
         if records.is_empty() {
             eprintln!("ferrocl: the program built, ran and copied nothing on Ferrocl");
-            return Ok(exit_code(status));
+        } else {
+            eprint!("\n{}", Summary::new(&records));
         }
-        eprint!("\n{}", Summary::new(&records));
         if let Some(path) = self.timeline {
             profile::timeline(&records, BufWriter::new(fs_err::File::create(path)?))?;
         }

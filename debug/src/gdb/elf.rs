@@ -4,7 +4,7 @@ use ferrocl_codegen::Symbol;
 use object::build::elf::{Builder, SectionData, SectionId};
 use object::{Endianness, elf};
 
-use super::dwarf::Section;
+use super::dwarf::{Addresses, Section};
 
 #[cfg(target_arch = "x86_64")]
 const MACHINE: u16 = elf::EM_X86_64;
@@ -15,12 +15,9 @@ const MACHINE: u16 = elf::EM_AARCH64;
 const HEADER_BYTES: usize =
     size_of::<elf::FileHeader64<Endianness>>() + size_of::<elf::ProgramHeader64<Endianness>>();
 
-/// Describes two copies of some code, each of `copy_bytes`, from `address`.
-///
-/// The second has its own names, which breakpoints miss and backtraces still show.
+/// Describes both copies of the code. The second has its own names, which breakpoints miss and backtraces still show.
 pub fn file(
-    address: u64,
-    copy_bytes: u64,
+    Addresses { code: address, second_copy: copy_bytes, .. }: Addresses,
     symbols: &[Symbol],
     dwarf: &[Section],
 ) -> object::build::Result<Vec<u8>> {

@@ -4,7 +4,6 @@
 //! clearing the low bits of the stack pointer.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use corosensei::Yielder;
 use corosensei::stack::{Stack, StackPointer};
@@ -54,11 +53,10 @@ pub struct WorkItem {
 /// A `ulong3`.
 pub type Sizes = [u64; 4];
 
-/// A pool of blocks of one size.
-pub struct Blocks {
+/// The size of a program's blocks, and where in them the guard page lies.
+pub struct BlockLayout {
     pub size: usize,
     guard: usize,
-    free: Mutex<Vec<Block>>,
 }
 
 pub struct Block {
@@ -68,21 +66,14 @@ pub struct Block {
     end: usize,
 }
 
-impl Blocks {
-    pub fn new(private_bytes: u64, stack_bytes: u64) -> Blocks {
+impl BlockLayout {
+    pub fn new(private_bytes: u64, stack_bytes: u64) -> BlockLayout {
         let guard = (private_bytes as usize).next_multiple_of(PAGE);
         let size = (guard + PAGE + stack_bytes as usize + HOST_STACK_BYTES).next_power_of_two();
-        Blocks { size, guard, free: Mutex::default() }
+        BlockLayout { size, guard }
     }
 
-    fn free(&self) -> MutexGuard<'_, Vec<Block>> {
-        self.free.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn take(&self) -> io::Result<Block> {
-        if let Some(block) = self.free().pop() {
-            return Ok(block);
-        }
+    pub fn map(&self) -> io::Result<Block> {
         let mut pages = MmapOptions::new().len(2 * self.size).no_reserve_swap().stack().map_anon()?;
         let start = (pages.as_mut_ptr() as usize).next_multiple_of(self.size);
         let guard = start + self.guard;
@@ -91,10 +82,6 @@ impl Blocks {
             return Err(io::Error::last_os_error());
         }
         Ok(Block { _pages: pages, start, guard, end: start + self.size })
-    }
-
-    pub fn give_back(&self, block: Block) {
-        self.free().push(block);
     }
 }
 

@@ -24,7 +24,7 @@ use std::sync::atomic::AtomicI64;
 use ferrocl_ir::{EntityRef, Module};
 use memmap2::{Mmap, MmapMut, UncheckedAdvice};
 
-use item::Blocks;
+use item::BlockLayout;
 use jit::Registration;
 pub use run::Range;
 pub use sources::SOURCES_VARIABLE;
@@ -71,7 +71,7 @@ pub struct Program {
     /// The bytes of the `local` variables, and of a work-item's record and variables.
     local_bytes: u64,
     private_bytes: u64,
-    blocks: Blocks,
+    block: BlockLayout,
     focus: &'static [AtomicI64; 4],
 }
 
@@ -83,7 +83,7 @@ impl Program {
         let lowered = lower::lower(module)?;
         let target = ferrocl_codegen::named_target("cranelift").expect("every CPU has this back end");
         let code = ferrocl_codegen::compile(&lowered.unit, target)?;
-        let blocks = Blocks::new(lowered.private_bytes, code.stack_bytes());
+        let block = BlockLayout::new(lowered.private_bytes, code.stack_bytes());
 
         let image = code.image();
         let second_copy = image.len().max(1).next_multiple_of(item::PAGE);
@@ -94,11 +94,12 @@ impl Program {
         let sources = Sources::new(module).map_err(Error::Sources)?;
         let addresses = dwarf::Addresses {
             code: pages.as_ptr() as u64,
+            second_copy: second_copy as u64,
             focus: focus.as_ptr() as u64,
-            block_bytes: blocks.size as u64,
+            block_bytes: block.size as u64,
         };
         let sections = dwarf::describe(module, &lowered, &code, &sources, addresses)?;
-        let file = elf::file(addresses.code, second_copy as u64, &code.symbols, &sections)?;
+        let file = elf::file(addresses, &code.symbols, &sections)?;
         let entries =
             module.kernels.iter().map(|kernel| code.symbols[kernel.entry.index()].range.start as usize);
         Ok(Program {
@@ -109,7 +110,7 @@ impl Program {
             second_copy,
             local_bytes: lowered.local_bytes,
             private_bytes: lowered.private_bytes,
-            blocks,
+            block,
             focus,
         })
     }

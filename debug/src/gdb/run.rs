@@ -79,6 +79,7 @@ impl Program {
             yielder: std::ptr::null(),
             line: 0,
         };
+        let mut spare = Vec::new();
         for group in points(launch.num_groups) {
             let first: [u64; 3] = from_fn(|axis| group[axis] * enqueued[axis]);
             let size = from_fn(|axis| enqueued[axis].min(launch.global_size[axis] - first[axis]));
@@ -88,13 +89,16 @@ impl Program {
                 item.local_id = sizes(local);
                 item.global_id =
                     sizes(from_fn(|axis| launch.global_offset[axis] + first[axis] + local[axis]));
+                let block = spare
+                    .pop()
+                    .map_or_else(|| self.block.map(), Ok)
+                    .inspect_err(|_| abandon(&mut waiting))?;
                 // SAFETY: the record describes the launch, which outlives the loop below.
-                let started = unsafe { self.start(kernel, item) }.inspect_err(|_| abandon(&mut waiting))?;
-                waiting.extend(self.resume(started));
+                waiting.extend(resume(unsafe { self.start(kernel, item, block) }, &mut spare));
             }
             while let Some(earliest) = waiting.iter().map(|&(position, _)| position).min() {
                 let advance = |(position, running)| match position == earliest {
-                    true => self.resume(running),
+                    true => resume(running, &mut spare),
                     false => Some((position, running)),
                 };
                 waiting = waiting.into_iter().filter_map(advance).collect();
@@ -105,30 +109,29 @@ impl Program {
 
     /// # Safety
     /// What the record points to must be fit for this kernel until the coroutine ends.
-    unsafe fn start(&self, kernel: usize, item: WorkItem) -> Result<Running, Error> {
+    unsafe fn start(&self, kernel: usize, item: WorkItem, block: Block) -> Running {
         let is_in_focus = (0..3).all(|axis| {
             u64::try_from(self.focus[axis].load(Relaxed)).ok().is_none_or(|id| id == item.global_id[axis])
         });
         let code = &self.code[self.entries[kernel] + if is_in_focus { 0 } else { self.second_copy }..];
         // SAFETY: `lower` gives every function this signature.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(code.as_ptr()) };
-        let block = self.blocks.take()?;
         let record = block.record();
         // SAFETY: the block starts with room for the record and for the variables. Beyond that a kernel is trusted.
-        Ok(Coroutine::with_stack(block, move |yielder, ()| unsafe {
+        Coroutine::with_stack(block, move |yielder, ()| unsafe {
             record.write(WorkItem { yielder, ..item });
             entry(record, 0);
-        }))
+        })
     }
+}
 
-    /// Gives the work-item back if it waits again.
-    fn resume(&self, mut running: Running) -> Option<(u64, Running)> {
-        match running.resume(()) {
-            CoroutineResult::Yield(position) => Some((position, running)),
-            CoroutineResult::Return(()) => {
-                self.blocks.give_back(running.into_stack());
-                None
-            }
+/// Gives the work-item back if it waits again. If it ends, its block is spare.
+fn resume(mut running: Running, spare: &mut Vec<Block>) -> Option<(u64, Running)> {
+    match running.resume(()) {
+        CoroutineResult::Yield(position) => Some((position, running)),
+        CoroutineResult::Return(()) => {
+            spare.push(running.into_stack());
+            None
         }
     }
 }

@@ -56,7 +56,7 @@ fn steps_through_a_kernel_and_prints_its_variables() {
         ("print id", &["= 100"]),
         ("step", &["scale (x=5, by=4) at", "source.cl:6"]),
         (
-            "backtrace 3",
+            "backtrace",
             &[
                 "#0  scale (x=5, by=4)",
                 "#1 ",
@@ -66,6 +66,7 @@ fn steps_through_a_kernel_and_prints_its_variables() {
                 "in run_work_item (x=5, y=0, z=0)",
             ],
         ),
+        ("backtrace -1", &["#2 "]),
         ("next", &["7\t"]),
         ("set variable scaled = scaled + 80", &[]),
         ("finish", &["sample (", "source.cl:24"]),
@@ -105,6 +106,15 @@ fn stays_with_a_work_item_across_a_barrier() {
         ("info locals", &["own = 2", "kept = 60", "other = 50"]),
     ];
     debug(&["--break", "source.cl:33"], "both_kernels", script);
+}
+
+#[test]
+fn a_watchpoint_finds_the_work_item_that_writes() {
+    let script: Script = &[
+        ("delete; watch -l out[6]; continue", &["New value = 15", "sample (out="]),
+        ("print work_item.global_id.x", &["= 6"]),
+    ];
+    debug(&["--break", "source.cl:sample"], "both_kernels", script);
 }
 
 #[test]

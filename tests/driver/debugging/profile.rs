@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Command;
 
+use ferrocl_debug::profile::{Activity, KernelName, Record, Summary};
 use serde_json::{Value, json};
 
 use super::{ferrocl, watch};
@@ -64,4 +65,42 @@ fn kernels_are_named_in_perfs_map() {
         _ => panic!("{map}"),
     };
     assert!(map.lines().map(name).collect::<Vec<_>>().starts_with(&["sample", "exchange"]), "{map}");
+}
+
+#[test]
+fn builds_and_copies_are_charged_to_the_kernels_that_use_them() {
+    let kernel = |name: &str| KernelName { name: name.into(), program: 1 };
+    let run = |name, memory: &[usize]| Activity::Run {
+        kernel: kernel(name),
+        global: [1; 3],
+        local: [1; 3],
+        memory: memory.into(),
+    };
+    let copy = |from, to| Activity::Copy { from, to, bytes: 10 };
+    let milliseconds = [
+        (8, Activity::Build { program: Some(1) }),
+        (1, Activity::Build { program: None }),
+        (2, copy(None, Some(100))),
+        (3, copy(None, Some(300))),
+        (5, Activity::Compile { kernel: kernel("first"), is_cached: false }),
+        (10, run("first", &[100, 200])),
+        (30, run("second", &[200])),
+        (40, run("second", &[200])),
+        (6, copy(Some(200), None)),
+    ];
+    let records = milliseconds.map(|(time, activity)| Record {
+        process: 1,
+        thread: 1,
+        start: 0,
+        end: time * 1_000_000,
+        activity,
+    });
+    let expected = "\
+kernel       launches  build ms  run ms  ms/launch  copy ms  copied
+second              2     4.000  70.000     35.000    6.000    10 B
+first               1     9.000  10.000     10.000    2.000    10 B
+(no kernel)         0     1.000   0.000          -    3.000    10 B
+(total)             3    14.000  80.000     26.667   11.000    30 B
+";
+    assert_eq!(Summary::new(&records).to_string(), expected);
 }

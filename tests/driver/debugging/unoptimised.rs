@@ -1,6 +1,6 @@
 //! Kernels give the same results with `-g`, which runs them without the optimiser.
 
-use crate::harness::Test;
+use crate::harness::{Test, build_log};
 
 #[track_caller]
 fn with_and_without_g(test: Test) {
@@ -67,4 +67,19 @@ fn the_largest_group_keeps_large_variables_across_a_barrier() {
         }";
     let expected: Vec<i32> = (0..4096).map(|id| id + 499 - id % 2).collect();
     with_and_without_g(Test::new(source).global([4096]).local([4096]).expect(&expected));
+}
+
+#[test]
+fn odd_sources_build() {
+    let long_name = format!("kernel void {}() {{}}", "k".repeat(400));
+    for source in [
+        "",
+        "int unused(void) { return 1; }",
+        "#line 2000000000 \"\"\nkernel void k() { { int idle; } }",
+        "#line 0 \"a/\\0/..\"\nkernel void k(global int *p) { *p = 1; }",
+        "struct node { global struct node *next; struct {} none; }; kernel void k(global struct node *p) { p++; }",
+        &long_name,
+    ] {
+        build_log(source, "-g");
+    }
 }

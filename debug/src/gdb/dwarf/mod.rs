@@ -1,7 +1,6 @@
 //! The DWARF for a program: one compilation unit with its lines, functions, scopes and variables.
-//!
-//! There is no call frame information, as gdb follows the frame pointers by itself.
 
+mod frames;
 mod types;
 
 use std::mem::offset_of;
@@ -14,17 +13,13 @@ use gimli::write::{
     Address, AttributeValue, DwarfUnit, EndianVec, Expression, FileId, LineProgram, LineString, Range,
     RangeList, Result, Sections, UnitEntryId,
 };
-use gimli::{DwAt, DwTag, Encoding, Format, LineEncoding, LittleEndian, Register, constants as dw};
+use gimli::{DwAt, DwTag, Encoding, Format, LineEncoding, LittleEndian, constants as dw};
 
 use super::item::WorkItem;
 use super::lower::{Frame, Lowered, Place};
 use super::sources::Sources;
+use frames::STACK_POINTER;
 use types::Types;
-
-#[cfg(target_arch = "x86_64")]
-const STACK_POINTER: Register = gimli::X86_64::RSP;
-#[cfg(target_arch = "aarch64")]
-const STACK_POINTER: Register = gimli::AArch64::SP;
 
 const ENCODING: Encoding = Encoding { address_size: 8, format: Format::Dwarf32, version: 4 };
 
@@ -35,6 +30,8 @@ pub type Section = (&'static str, Vec<u8>);
 #[derive(Clone, Copy)]
 pub struct Addresses {
     pub code: u64,
+    /// The distance to the copy that work-items outside the focus run.
+    pub second_copy: u64,
     pub focus: u64,
     /// The size and alignment of a work-item's memory.
     pub block_bytes: u64,
@@ -116,6 +113,8 @@ pub fn describe(
 
     let (mut written, mut sections) = (Sections::new(EndianVec::new(LittleEndian)), Vec::new());
     describer.tree.0.write(&mut written)?;
+    let entries = module.kernels.iter().map(|kernel| &code.symbols[kernel.entry.index()]);
+    frames::outermost(entries, addresses).write_debug_frame(&mut written.debug_frame)?;
     written.for_each_mut(|id, section| -> Result<()> {
         sections.extend(Some((id.name(), section.take())).filter(|(_, bytes)| !bytes.is_empty()));
         Ok(())
@@ -239,8 +238,10 @@ impl Describer<'_> {
                 }
             }
         }
-        let mut blocks = Vec::new();
-        for (scope, ranges) in scopes.0.iter().zip(ranges) {
+        let mut blocks = vec![entry; ranges.len()];
+        // gdb would move the variables of a block without code into the one around it.
+        for (index, ranges) in ranges.into_iter().enumerate().filter(|(_, ranges)| !ranges.is_empty()) {
+            let scope = &scopes.0[index];
             let block = self.tree.add(
                 scope.parent.map_or(entry, |parent| blocks[parent]),
                 dw::DW_TAG_lexical_block,
@@ -253,7 +254,7 @@ impl Describer<'_> {
             let list = self.tree.0.unit.ranges.add(RangeList(ranges.into_iter().map(from_unit).collect()));
             self.tree.set(block, dw::DW_AT_ranges, AttributeValue::RangeListRef(list));
             scope.variables.iter().for_each(|&variable| self.variable(block, variable));
-            blocks.push(block);
+            blocks[index] = block;
         }
     }
 
