@@ -39,7 +39,7 @@ pub fn file(
     add(&mut builder, ".symtab", elf::SHT_SYMTAB, SectionData::Symbol);
     add(&mut builder, ".strtab", elf::SHT_STRTAB, SectionData::String);
     add(&mut builder, ".shstrtab", elf::SHT_STRTAB, SectionData::SectionString);
-    for (start, prefix) in [(address, ""), (address + copy_bytes, "out_of_focus.")] {
+    for (start, prefix) in [(address, ""), (address + copy_bytes, "out_of_focus_")] {
         for Symbol { name, range, .. } in symbols {
             let symbol = builder.symbols.add();
             symbol.name = format!("{prefix}{name}").into_bytes().into();

@@ -3,6 +3,9 @@
 //! Every function becomes an [`Entry`](super::item::Entry). OpenCL has no recursion, so its variables, arguments
 //! and results have fixed places after the work-item's record.
 //!
+//! Work-items wait at a barrier, and also wherever paths around one part or meet: before an `else`, at the end of
+//! an iteration, and after a construct or a call. The code between barriers then runs in the order that masks give it.
+//!
 //! Only marks have a source position: the stores that start each line. Whatever the builder moves or shares
 //! therefore cannot make a step jump about.
 
@@ -125,7 +128,7 @@ impl<'a> Layout<'a> {
         reserve(&mut self.private_bytes, 8 * count as u64, 8)
     }
 
-    /// The places in a region at which a work-item may wait: each barrier, and the end of each loop around one.
+    /// At least the number of places in a region at which a work-item waits.
     fn waits_in(&mut self, function: &Function, region: &[Inst]) -> u64 {
         region.iter().fold(0, |sum: u64, &inst| {
             let op = function.op(inst);
@@ -134,9 +137,11 @@ impl<'a> Layout<'a> {
                 regions.fold(0, |sum: u64, region| sum.saturating_add(self.waits_in(function, region)));
             let own = match op {
                 Op::Barrier => 1,
-                Op::Loop(_) => inner.min(1),
-                Op::Call(callee) => self.waits_of(callee),
-                _ => 0,
+                Op::Call(callee) => {
+                    let waits = self.waits_of(callee);
+                    waits.saturating_add(waits.min(1))
+                }
+                _ => 2 * inner.min(1),
             };
             sum.saturating_add(inner).saturating_add(own)
         })
@@ -161,8 +166,9 @@ struct Lowerer<'a, 'l> {
     /// The function's two parameters.
     item: Value,
     position: Value,
-    /// The waits so far in this function.
+    /// The waits so far in this function, and those before the innermost construct or call.
     waits: u64,
+    waits_before: u64,
     /// Nothing in a function whose lines gdb is not to see.
     scopes: Option<&'l Scopes>,
     /// The line and scope of the last mark, if control can only have come from there.
@@ -181,8 +187,19 @@ impl<'a, 'l> Lowerer<'a, 'l> {
         let b = Builder::new(source.name.clone(), &[Type::I64; 2], &[]);
         let (item, position, map) = (b.params()[0], b.params()[1], Map::new(source, &[]));
         let (scopes, seen_lines) = (shows_lines.then_some(scopes), FxHashSet::default());
-        let mut pass =
-            Lowerer { b, map, layout, func, item, position, waits: 0, scopes, marked: None, seen_lines };
+        let mut pass = Lowerer {
+            b,
+            map,
+            layout,
+            func,
+            item,
+            position,
+            waits: 0,
+            waits_before: 0,
+            scopes,
+            marked: None,
+            seen_lines,
+        };
         let arguments = pass.take(pass.layout.mailboxes[func], &source.param_types());
         pass.map.bind(source.params(), &arguments);
         pass.region(source.body());
@@ -220,6 +237,13 @@ impl<'a, 'l> Lowerer<'a, 'l> {
     fn wait(&mut self) {
         let args = [self.field(offset_of!(WorkItem, wait)), self.item, self.pass_waits(1)];
         self.b.emit(Op::CallNative, &args, &[Type::I64]);
+    }
+
+    /// Waits if the innermost construct or call has had a wait so far.
+    fn wait_if_others_may(&mut self) {
+        if self.waits > self.waits_before {
+            self.wait();
+        }
     }
 
     fn host(&mut self, function: u16, args: &[Value]) -> Value {
@@ -339,6 +363,7 @@ impl<'a> Rewrite<'a> for Lowerer<'a, '_> {
         }
         let (source, args) = (self.map.source, self.map.args(inst));
         let (op, results) = (source.op(inst), source.results(inst));
+        let outer = std::mem::replace(&mut self.waits_before, self.waits);
         match op {
             Op::Barrier => self.wait(),
             Op::Host { function, .. } => {
@@ -361,22 +386,24 @@ impl<'a> Rewrite<'a> for Lowerer<'a, '_> {
             }
             _ => self.copy(inst),
         }
+        if op != Op::Barrier {
+            self.wait_if_others_may();
+        }
+        self.waits_before = outer;
         self.marked.take_if(|_| op.construct().is_some());
     }
 
     fn region(&mut self, region: &[Inst]) {
         self.marked = None;
+        self.wait_if_others_may();
         self.each(region);
     }
 
-    /// Without a wait at its end, a work-item in the next iteration would seem to be behind one in this.
     fn iteration(&mut self, label: Label) -> Option<Values> {
-        let (source, waits) = (self.map.source, self.waits);
+        let source = self.map.source;
         let (&back_edge, body) = source.region(label, 0).split_last()?;
         self.region(body);
-        if self.waits > waits {
-            self.wait();
-        }
+        self.wait_if_others_may();
         self.b.is_reachable().then(|| self.map.args(back_edge))
     }
 }

@@ -28,6 +28,19 @@ fn sub_groups_that_take_different_paths_meet_again() {
 }
 
 #[test]
+fn collectives_on_different_paths_do_not_disturb_each_other() {
+    let source = "
+        uint voters(int lane) { if (lane >= 12) return 0; return sub_group_ballot(1).x; }
+        kernel void k(global uint *out) {
+            int lane = get_sub_group_local_id();
+            uint mask = lane < 4 ? sub_group_ballot(1).x : voters(lane);
+            out[lane] = mask + (sub_group_ballot(lane == 15).x << 1);
+        }";
+    let expected = [0xf, 0xff0, 0xff0, 0].map(|mask: u32| [mask + 0x1_0000; 4]).concat();
+    with_and_without_g(Test::new(source).global([16]).local([16]).expect(&expected));
+}
+
+#[test]
 fn work_items_may_return_before_a_barrier_in_groups_that_are_not_uniform() {
     let source = "
         kernel void k(global int *out, local int *tile) {
