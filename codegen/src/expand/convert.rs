@@ -1,6 +1,6 @@
 //! Conversions out of simpler ones, each rounding once.
 
-use ferrocl_ir::{Builder, Convert, Op, Type, Value};
+use ferrocl_ir::{Builder, Convert, Isa, Type, Value};
 
 use super::Expander;
 
@@ -53,11 +53,11 @@ impl Expander {
                 let whole = b.select(large, restored, whole);
                 b.select(in_range, whole, u64::MAX)
             }
-            (_, _, 64) if self.target.isa != ferrocl_ir::Isa::Cranelift => {
+            (_, _, 64) if self.target.isa != Isa::Cranelift => {
                 let double = b.convert(Convert::Resize, x, Type::F64);
                 double_to_long(b, double)
             }
-            _ => self.by_lane(Op::Convert(op), &[x], to),
+            _ => self.by_lane(&[x], |s, lane| s.convert(op, lane[0], to)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Integer operations out of simpler ones.
 
-use ferrocl_ir::{Binary, Convert, Op, Type, Unary, Value};
+use ferrocl_ir::{Binary, Convert, Isa, Type, Unary, Value};
 
 use super::{Expander, halves};
 
@@ -58,7 +58,8 @@ impl Expander {
     pub(super) fn integer_binary(&mut self, op: Binary, x: Value, y: Value) -> Value {
         let (ty, b) = (self.b.ty(x), &mut self.b);
         match op {
-            Binary::Div | Binary::UDiv if !ty.wide => {
+            Binary::Div | Binary::UDiv if ty == Type::I32.widen() => self.divide_as_floats(op, x, y),
+            Binary::Div | Binary::UDiv => {
                 let mut traps = b.eq(y, 0);
                 if op == Binary::Div {
                     let (least, minus_one) = (b.eq(x, 1u64 << (ty.bits() - 1)), b.eq(y, -1));
@@ -66,9 +67,11 @@ impl Expander {
                     traps = b.or(traps, overflows);
                 }
                 let divisor = b.select(traps, 1, y);
-                b.binary(op, x, divisor)
+                match ty.wide {
+                    true => self.by_lane(&[x, divisor], |s, lane| s.b.binary(op, lane[0], lane[1])),
+                    false => b.binary(op, x, divisor),
+                }
             }
-            Binary::Div | Binary::UDiv if ty.bits() == 32 => self.divide_as_floats(op, x, y),
             Binary::MulHi | Binary::UMulHi if ty.bits() == 64 => self.upper_product(op, x, y),
             Binary::MulHi | Binary::UMulHi => {
                 let extend = if op == Binary::MulHi { Convert::SExt } else { Convert::ZExt };
@@ -76,12 +79,12 @@ impl Expander {
                 let product = b.mul(x, y);
                 halves(b, product)[1]
             }
-            Binary::Shr if self.target.isa != ferrocl_ir::Isa::Cranelift => {
+            Binary::Shr if self.target.isa != Isa::Cranelift => {
                 let (shifted, sign) = (b.ushr(x, y), b.ushr(1u64 << 63, y));
                 let flipped = b.xor(shifted, sign);
                 b.sub(flipped, sign)
             }
-            _ => self.by_lane(Op::Binary(op), &[x, y], ty),
+            _ => self.by_lane(&[x, y], |s, lane| s.b.binary(op, lane[0], lane[1])),
         }
     }
 

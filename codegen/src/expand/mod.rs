@@ -114,18 +114,17 @@ impl Expander {
     }
 
     /// Does a wide operation as one scalar operation for each lane.
-    fn by_lane(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
-        let lanes = self.target.lanes();
-        let mut result = self.b.undef(ty);
+    fn by_lane(&mut self, args: &[Value], each: impl Fn(&mut Self, &[Value]) -> Value) -> Value {
+        let (lanes, mut result) = (self.target.lanes(), None);
         for lane in 0..lanes {
             let scalars: Values = args.iter().map(|&arg| self.b.extract(arg, lane)).collect();
-            let scalar = self.pure(op, &scalars, ty.lane());
+            let scalar = each(self, &scalars);
             let everywhere = self.b.splat(scalar);
             let pattern: Vec<u64> =
                 (0..lanes).map(|at| (at + lanes * usize::from(at == lane)) as u64).collect();
-            result = if lane == 0 { everywhere } else { self.b.shuffle(result, everywhere, &pattern) };
+            result = Some(result.map_or(everywhere, |earlier| self.b.shuffle(earlier, everywhere, &pattern)));
         }
-        result
+        result.expect("a target has lanes")
     }
 
     fn permute(&mut self, x: Value, index: Value) -> Value {

@@ -103,7 +103,7 @@ impl Selector<'_> {
 
     pub(super) fn mask_operation(&mut self, op: ir::Op, args: &[Value]) -> Mask {
         match (op, args) {
-            (ir::Op::Compare(op), &[x, y]) => self.compare_wide(op, x, y),
+            (ir::Op::Compare(op), &[x, y]) => self.compare_lanes(op, x, y),
             (ir::Op::Splat, &[flag]) => {
                 let flag = self.reg(flag);
                 let ones = self.update(Neg, flag, &[]);
@@ -153,7 +153,8 @@ impl Selector<'_> {
         Mask { parts: x.into_iter().zip(y).map(part).collect(), inverted }
     }
 
-    fn compare_wide(&mut self, op: Compare, x: Value, y: Value) -> Mask {
+    /// Also compares scalar floats, in the lowest lane.
+    pub(super) fn compare_lanes(&mut self, op: Compare, x: Value, y: Value) -> Mask {
         let ty = self.ir.ty(x);
         if ty.is_int() && !self.vectors.has_masks {
             let operands = [self.parts(x), self.parts(y)];
@@ -169,6 +170,7 @@ impl Selector<'_> {
             Compare::ULe => ([0x1a, 0x15], [2, 5]),
         };
         let (row, predicates) = match op {
+            _ if !ty.wide => ([Vcmpss, Vcmpsd], floats),
             _ if ty.is_float() => ([Vcmpps, Vcmppd], floats),
             Compare::ULt | Compare::ULe => ([Vpcmpud, Vpcmpuq], integers),
             _ => ([Vpcmpd, Vpcmpq], integers),
@@ -177,7 +179,7 @@ impl Selector<'_> {
         let class = if self.vectors.has_masks { Class::Mask } else { Vector };
         let parts = self.by_part(if swapped { [y, x] } else { [x, y] }, |s, [x, y]| {
             let args = [Use(x), Rm(y), Imm(predicates[usize::from(swapped)])];
-            s.def(sized(row, ty), class, s.vectors.size_of(class), &args)
+            s.def(sized(row, ty), class, x.bytes, &args)
         });
         Mask { parts, inverted: false }
     }

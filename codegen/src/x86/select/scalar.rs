@@ -143,6 +143,15 @@ impl Selector<'_> {
 
     pub(super) fn select_scalar(&mut self, condition: Value, x: Value, y: Value) -> Reg {
         let (ty, is_float) = (self.ir.ty(x), self.ir.ty(x).is_float());
+        if let Some((ir::Op::Compare(op), &[left, right])) = self.ir.def(condition)
+            && is_float
+            && self.ir.ty(left) == ty
+            && self.is_near(condition)
+        {
+            let mask = self.compare_lanes(op, left, right).parts[0];
+            let [x, y] = [x, y].map(|value| self.reg(value).view(16));
+            return self.blend(mask, x, y, ty).view(lane_bytes(ty));
+        }
         let [x, y] = [x, y].map(|value| match self.ir.constant(value) {
             Some(bits) => self.integer(bits, lane_bytes(ty)),
             None => {
