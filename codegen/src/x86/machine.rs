@@ -1,7 +1,7 @@
 //! x86 instructions on virtual registers.
 //!
 //! An instruction is a mnemonic and operands in the manual's order. Its encoding is chosen last, by
-//! `assembler`, so one table of mnemonics serves every register size and both instruction sets.
+//! `forms`, so one table of mnemonics serves every register size and both instruction sets.
 
 use ferrocl_ir::{Func, Loc};
 use iced_x86::{ConditionCode, Mnemonic};

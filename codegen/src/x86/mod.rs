@@ -12,6 +12,7 @@ mod assembler;
 
 mod emit;
 mod fold;
+mod forms;
 mod listing;
 
 mod machine;
