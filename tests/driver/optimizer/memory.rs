@@ -2,7 +2,8 @@ use super::{ITEMS, noise, table, test};
 
 #[test]
 fn every_pattern_of_addresses_is_read_and_written() {
-    let patterns: [(&str, fn(usize) -> usize); 8] = [
+    type Place = fn(usize) -> usize;
+    let patterns: [(&str, Place); 8] = [
         ("i", |i| i),
         ("2 * i + 1", |i| 2 * i + 1),
         ("3 * i", |i| 3 * i),
