@@ -2,13 +2,13 @@
 
 use std::f32::consts::{PI, TAU};
 
-use super::data::{bytes, floats, neighbour, signed, words};
+use super::data::{bytes, floats, neighbour, scaled, scaled_side, signed, words};
 use crate::case::Case;
 
 const CROSS: [(isize, isize); 4] = [(0, -1), (0, 1), (-1, 0), (1, 0)];
 
 pub fn hotspot() -> Case {
-    let n = 1024_usize;
+    let n = scaled_side(1024);
     let (heat, power) = (floats(n * n, 320.0..340.0), floats(n * n, 0.0..1.0));
     let next = |i: usize| {
         let flow: f32 = CROSS.iter().map(|&(dx, dy)| heat[neighbour(i, n, dx, dy)] - heat[i]).sum();
@@ -19,7 +19,7 @@ pub fn hotspot() -> Case {
 }
 
 pub fn speckle() -> Case {
-    let (n, noise) = (1000, 0.05f32);
+    let (n, noise) = (scaled_side(1000), 0.05f32);
     let image = floats(n * n, 1.0..2.0);
     let coefficient = |i: usize| {
         let changes = CROSS.map(|(dx, dy)| image[neighbour(i, n, dx, dy)] / image[i] - 1.0);
@@ -33,7 +33,7 @@ pub fn speckle() -> Case {
 }
 
 pub fn pathfinder() -> Case {
-    let (walls, rows, columns) = (128, 100, 256);
+    let (walls, rows, columns) = (scaled(128), 100, 256);
     let cells = words(walls * rows * columns, 10);
     let descend = |above: Vec<u32>, row: &[u32]| {
         let cheapest =
@@ -49,7 +49,7 @@ pub fn pathfinder() -> Case {
 }
 
 pub fn covariance() -> Case {
-    let (columns, rows) = (320, 256);
+    let (columns, rows) = (scaled_side(320), 256);
     let data = signed(rows * columns);
     let product = |i| data.chunks(columns).map(|row| row[i / columns] * row[i % columns]).sum::<f32>();
     Case::new(&[columns], &[32])
@@ -60,7 +60,7 @@ pub fn covariance() -> Case {
 }
 
 pub fn eliminate() -> Case {
-    let (n, pivot) = (1200, 100);
+    let (n, pivot) = (scaled_side(1200), 50);
     let matrix = floats(n * n, 1.0..2.0);
     let at = |row: usize, column: usize| matrix[row * n + column];
     let next = |i: usize| match (i / n, i % n) {
@@ -73,7 +73,7 @@ pub fn eliminate() -> Case {
 }
 
 pub fn coulomb() -> Case {
-    let (side, count, spacing) = (256, 400, 0.01f32);
+    let (side, count, spacing) = (scaled_side(256).next_multiple_of(64), scaled_side(400), 0.01f32);
     let atoms = floats(4 * count, 0.5..2.0);
     let potential = |i: usize| {
         let (x, y) = ((i % side) as f32 * spacing, (i / side) as f32 * spacing);
@@ -84,7 +84,7 @@ pub fn coulomb() -> Case {
 }
 
 pub fn resonance() -> Case {
-    let (count, samples) = (16384, signed(4 * 256));
+    let (count, samples) = (scaled(64) * 256, signed(4 * 256));
     let voxels = signed(3 * count);
     let part = |i: usize| {
         let phase =
@@ -96,7 +96,7 @@ pub fn resonance() -> Case {
 }
 
 pub fn block_dct() -> Case {
-    let side = 1024;
+    let side = scaled_side(1024);
     let pixels = signed(side * side);
     let basis: [f32; 64] =
         std::array::from_fn(|i| 0.5 * ((i / 8 * (2 * (i % 8) + 1)) as f32 * PI / 16.0).cos());
@@ -112,7 +112,7 @@ pub fn block_dct() -> Case {
 }
 
 pub fn binomial_option() -> Case {
-    let (strikes, leaves) = (floats(512, 80.0..120.0), 255);
+    let (strikes, leaves) = (floats(scaled(512), 80.0..120.0), 255);
     let price = |i: usize| {
         let leaf = |id: usize| {
             (100.0 * (0.02 * (2.0 * id as f32 - (leaves - 1) as f32)).exp() - strikes[i]).max(0.0)
@@ -126,7 +126,7 @@ pub fn binomial_option() -> Case {
 }
 
 pub fn block_match() -> Case {
-    let (side, pitch) = (512, 272);
+    let (side, pitch) = (scaled_side(512), 272);
     let (frame, reference) = (bytes(pitch * pitch), bytes(pitch * pitch));
     let sum = |i: usize| {
         let (x, y) = (i % side, i / side);
