@@ -109,9 +109,11 @@ fn below(count: Val) -> Val {
     (count.constant(1) << count) - 1
 }
 
-/// The work-items that a scan or reduction covers if they are all active.
+/// The work-items that a scan or reduction covers if they are all active. A ballot has bits for a full sub-group.
 fn reach<'a>(call: &Call<'a>) -> Val<'a> {
-    below(extent(call.name, call.cx.lane(), call.cx.sub_group_size()))
+    let size =
+        if call.name.contains("ballot") { call.cx.max_sub_group_size() } else { call.cx.sub_group_size() };
+    below(extent(call.name, call.cx.lane(), size))
 }
 
 fn as_vector(set: Val) -> Vals {

@@ -58,7 +58,8 @@ fn sub_group_collectives() {
 
 #[test]
 fn sub_group_shuffles_and_ids() {
-    let cases: [(&str, Meaning); 6] = [
+    let cases: [(&str, Meaning); 7] = [
+        ("sub_group_ballot_bit_count((uint4)~0)", |_, _| 16),
         ("sub_group_clustered_rotate(x, -1, 4)", |all, own| all[own / 4 * 4 + (own + 3) % 4]),
         ("sub_group_shuffle(x, get_sub_group_size() - 1 - get_sub_group_local_id())", |all, own| {
             all[all.len() - 1 - own]
