@@ -5,12 +5,14 @@ use half::f16;
 use super::{Float, Integer, Number, PRELUDE, assert_values, map};
 use crate::harness::Test;
 
-/// Each suffix, and how it rounds to a whole number.
-const MODES: [(&str, fn(f64) -> f64); 4] =
+/// A way to round to a whole number.
+type Round = fn(f64) -> f64;
+
+const MODES: [(&str, Round); 4] =
     [("_rte", f64::round_ties_even), ("_rtz", f64::trunc), ("_rtp", f64::ceil), ("_rtn", f64::floor)];
 
 /// Checks `convert_D<prefix><mode>` of each input.
-fn check<S: Number, D: Number>(inputs: &[S], prefix: &str, exact: impl Fn(S, fn(f64) -> f64) -> D) {
+fn check<S: Number, D: Number>(inputs: &[S], prefix: &str, exact: impl Fn(S, Round) -> D) {
     let expected: Vec<D> = inputs.iter().flat_map(|&x| MODES.map(|(_, round)| exact(x, round))).collect();
     let expressions = MODES.map(|(mode, _)| format!("convert_{}{prefix}{mode}(x)", D::NAME));
     map::<S, D>(&inputs.iter().map(|&x| [x; 3]).collect::<Vec<_>>(), &expressions).expect(&expected).run();
@@ -31,7 +33,7 @@ fn floats<T: Float>() -> Vec<T> {
         .collect()
 }
 
-fn float_to_float<D: Float>(x: f64, round: fn(f64) -> f64) -> D {
+fn float_to_float<D: Float>(x: f64, round: Round) -> D {
     if !x.is_finite() || x == 0.0 {
         return D::nearest(x);
     }
@@ -41,7 +43,7 @@ fn float_to_float<D: Float>(x: f64, round: fn(f64) -> f64) -> D {
     D::nearest(round(if steps > most + 0.125 { most } else { steps }.copysign(x)) * D::ulp(x))
 }
 
-fn integer_to_float<D: Float>(x: i128, round: fn(f64) -> f64) -> D {
+fn integer_to_float<D: Float>(x: i128, round: Round) -> D {
     let dropped = (128 - x.unsigned_abs().leading_zeros()).saturating_sub(D::DIGITS as u32);
     // Only the last kept bit and the dropped ones decide, and a double holds those closely enough.
     let (upper, lower) = (x.abs() >> (dropped + 1) << 1, x.abs() & ((2 << dropped) - 1));
@@ -69,7 +71,7 @@ fn integers_to_floats() {
 }
 
 fn floats_to<S: Float, D: Integer>() {
-    let exact = |x: S, round: fn(f64) -> f64| D::saturating(round(x.into()) as i128);
+    let exact = |x: S, round: Round| D::saturating(round(x.into()) as i128);
     let fits = |x: &S| (D::LEAST as f64..D::GREATEST as f64).contains(&(*x).into());
     check(&floats::<S>(), "_sat", exact);
     check(&floats::<S>().into_iter().filter(fits).collect::<Vec<_>>(), "", exact);

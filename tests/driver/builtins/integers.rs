@@ -2,6 +2,8 @@
 
 use super::{Integer, assert_values, map};
 
+type Meaning<'a> = &'a dyn Fn(i128, i128, i128) -> i128;
+
 fn check<T: Integer>() {
     let (samples, mut random) = (T::samples(), fastrand::Rng::with_seed(2));
     let inputs: Vec<[T; 3]> =
@@ -14,7 +16,7 @@ fn check<T: Integer>() {
         |z: i128| (z as u32 % (T::BITS / 2), (z >> 3) as u32 % (T::BITS / 2) * ((z as u32 >> 7 & 1) + 1) / 2);
     let options = format!("-DAT=(z&{0}) -DCOUNT=((z>>3&{0})*((z>>7&1)+1)/2)", T::BITS / 2 - 1);
     let top = |x: i128, z: i128| x << (128 - field(z).0 - field(z).1).min(127);
-    let cases: &[(&str, &dyn Fn(i128, i128, i128) -> i128)] = &[
+    let cases: &[(&str, Meaning)] = &[
         ("abs(x)", &|x, _, _| x.abs()),
         ("abs_diff(x, y)", &|x, y, _| (x - y).abs()),
         ("add_sat(x, y)", &|x, y, _| saturated(x + y)),

@@ -196,7 +196,8 @@ fn exact_functions_are_exact() {
 
 #[test]
 fn native_functions_are_accurate_on_moderate_numbers() {
-    let cases: &[(&str, fn(f64, f64) -> f64)] = &[
+    type Exact = fn(f64, f64) -> f64;
+    let cases: &[(&str, Exact)] = &[
         ("native_sin(x)", |x, _| x.sin()),
         ("native_cos(x)", |x, _| x.cos()),
         ("native_tan(x)", |x, _| x.tan()),
