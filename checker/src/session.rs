@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{env, process};
 
 use crate::lock;
-use crate::report::{Finding, Kind, Report, Suppressions, counted};
+use crate::report::{Finding, Kind, Report, Suppressions};
 
 /// The variables that name the log, the SARIF file and the file of suppressions.
 pub const LOG: &str = "FERROCL_CHECK_LOG";
@@ -96,7 +96,9 @@ pub(crate) fn add_repeats(repeats: impl ExactSizeIterator<Item = (usize, u64)>) 
 /// Reports something about the host's use of OpenCL, once for each subject.
 pub fn report_host(kind: Kind, subject: &str, message: &str) {
     if is_on() {
-        record(Finding::of_host(kind, subject.into(), message.into()));
+        // A failed build's reason is its whole log, of which the first message will do.
+        let gist: Vec<&str> = message.lines().take(2).collect();
+        record(Finding::of_host(kind, subject.into(), gist.join(" ")));
         with(Session::print);
     }
 }
@@ -148,11 +150,9 @@ impl Session {
 
     /// Tells whether the process should fail.
     fn finish(&mut self) -> bool {
-        let held = self.held.iter().filter(|&(_, &count)| count > 0 && !self.is_forked);
-        let leaks: Vec<String> = held.map(|(noun, &count)| counted(count as u64, noun)).collect();
-        if !leaks.is_empty() {
-            let leaks = leaks.join(", ");
-            self.report.add(Finding::of_host(Kind::Leak, leaks.clone(), format!("never released: {leaks}")));
+        for (&noun, &count) in self.held.iter().filter(|&(_, &count)| count > 0 && !self.is_forked) {
+            let leak = Finding::of_host(Kind::Leak, noun.into(), format!("{noun} never released"));
+            self.report.add(Finding { count: count as u64, ..leak });
         }
         self.logged.resize(self.report.findings.len(), (0, 0));
         (0..self.logged.len()).for_each(|number| self.write_log(number));

@@ -199,7 +199,7 @@ except cl.Error:
     pass"""))
     assert ran.returncode == 0
     assert "note: clCreateBuffer: CL_INVALID_BUFFER_SIZE: the size is zero [failed-call]" in ran.stderr
-    assert "note: never released: 1 memory object [leak]" in ran.stderr
+    assert "note: memory object never released [leak]" in ran.stderr
 
 
 def test_newer_opencl_c_is_checked_too():

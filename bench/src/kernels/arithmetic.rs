@@ -114,7 +114,7 @@ pub fn philox() -> Case {
 }
 
 pub fn monte_carlo() -> Case {
-    let (n, darts) = (scaled(1 << 14), 512);
+    let (n, darts) = (scaled(128) * 128, 512);
     let hits = |i| {
         let mut state = (i as u32).wrapping_mul(2_654_435_761) | 1;
         let mut draw = || {

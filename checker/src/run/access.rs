@@ -132,13 +132,15 @@ impl<'a> Run<'a> {
             return self.refuse(actor, Fault::Outside(at));
         } else if object.is_freed {
             return self.refuse(actor, Fault::Freed(at));
-        } else if writes && object.is_read_only {
+        } else if writes && object.is_read_only && !object.takes_writes {
             return self.refuse(actor, Fault::ReadOnly(at));
         }
         let overlaps =
             |map: &&Map| map.addresses.start < address + u64::from(site.bytes) && address < map.addresses.end;
         if let Some(map) = object.maps.iter().filter(overlaps).find(|map| writes || map.is_for_writing) {
             self.report(actor, Fault::Mapped { at, is_for_writing: map.is_for_writing });
+        } else if writes && object.is_read_only {
+            self.report(actor, Fault::ReadOnly(at));
         } else if site.what != What::Write && object.is_write_only {
             self.report(actor, Fault::WriteOnly(at));
         }

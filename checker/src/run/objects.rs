@@ -51,6 +51,8 @@ pub struct Object {
     pub start: u64,
     pub size: u64,
     pub is_read_only: bool,
+    /// A read-only buffer in the driver's own memory can be written all the same, and programs rely on that.
+    pub takes_writes: bool,
     pub is_write_only: bool,
     pub is_freed: bool,
     pub is_written: bool,
@@ -69,6 +71,7 @@ impl Object {
             start,
             size,
             is_read_only: space == Space::Constant,
+            takes_writes: false,
             is_write_only: false,
             is_freed: false,
             is_written: true,
@@ -206,6 +209,7 @@ fn place(setup: &Setup, source: &crate::description::Object, local_end: &mut u64
                     let addresses = buffer.start..buffer.start + buffer.bytes;
                     Object {
                         is_read_only: buffer.is_read_only || space == Space::Constant,
+                        takes_writes: space == Space::Global && contents::find(buffer.start).is_some(),
                         is_write_only: buffer.is_write_only,
                         maps: buffer.maps.clone(),
                         contents: contents::find(buffer.start)

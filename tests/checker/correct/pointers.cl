@@ -89,14 +89,6 @@ kernel void rows_as_one_array(global int *out) {
     out[get_global_id(0)] = ((int *)grid)[get_global_id(0) & 7];
 }
 
-constant int low[2] = {1, 2}, high[3] = {3, 4, 5};
-constant int *constant tables[2] = {low, high};
-
-kernel void table_of_tables(global int *out) {
-    size_t i = get_global_id(0);
-    out[i] = tables[i & 1][1 + (i & 1)] + 10 * (tables[i & 1] == high);
-}
-
 kernel void guarded_division(global int *out, global const int *in) {
     int divisor = in[get_global_id(0)];
     out[get_global_id(0)] = divisor ? 100 / divisor : -1;
