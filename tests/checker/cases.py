@@ -1,11 +1,12 @@
 """Runs the kernels of `planted/` and `correct/` on the first OpenCL device.
 
     cases.py [KERNEL...]      run them, and print a checksum of each one's buffers
-    cases.py --score TOOL...  run each under a tool, such as `oclgrind --data-races`, and count what it gets right
+    cases.py --score TOOL...  run each under a tool, such as `oclgrind --data-races`, and score that
 
-A kernel runs as 64 work-items in groups of 16, and each argument is a buffer of the 64 ints from 0, unless a
-comment before it says otherwise: `// run: GLOBAL/LOCAL ARGUMENT...`. An argument is `BYTES[,OPTION]`, `local=BYTES`,
-`int=VALUE`, `image=WxH`, `null`, or `same` as the one before. A line with a bug ends in `// <- KIND`.
+A kernel runs as 64 work-items in groups of 16, and each argument is a buffer of the 64 ints from 0, unless
+a comment before it says otherwise: `// run: GLOBAL/LOCAL ARGUMENT...`. An argument is `BYTES[,OPTION]`,
+`local=BYTES`, `int=VALUE`, `image=WxH`, `null`, or `same` as the one before. A line with a bug ends in
+`// <- KIND`.
 """
 
 import re
@@ -37,7 +38,9 @@ def read_cases():
     for path in sorted(Path(__file__).parent.glob("*/*.cl")):
         text, start = path.read_text(), 0
         for kernel in KERNEL.finditer(text):
-            marks = [(m[1], text.count("\n", 0, m.start()) + 1) for m in MARK.finditer(text, start, kernel.end())]
+            marks = [
+                (m[1], text.count("\n", 0, m.start()) + 1) for m in MARK.finditer(text, start, kernel.end())
+            ]
             yield Case(kernel[2], path, tuple((kernel[1] or "64/16").split()), tuple(marks))
             start = kernel.end()
 
@@ -62,7 +65,9 @@ def argument(context, word):
     if option == "unset":
         return cl.Buffer(context, cl.mem_flags.READ_WRITE, int(size))
     data = np.arange(int(size) // 4, dtype=np.int32) * np.int32(option != "zero")
-    return cl.Buffer(context, FLAGS.get(option, cl.mem_flags.READ_WRITE) | cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+    return cl.Buffer(
+        context, FLAGS.get(option, cl.mem_flags.READ_WRITE) | cl.mem_flags.COPY_HOST_PTR, hostbuf=data
+    )
 
 
 def run(names):
@@ -79,7 +84,9 @@ def run(names):
         for word in words:
             arguments.append(arguments[-1] if word == "same" else argument(context, word))
         kernel.set_args(*arguments)
-        cl.enqueue_nd_range_kernel(queue, kernel, *[tuple(map(int, size.split("x"))) for size in sizes.split("/")])
+        cl.enqueue_nd_range_kernel(
+            queue, kernel, *[tuple(map(int, size.split("x"))) for size in sizes.split("/")]
+        )
         checksum = 0
         for word, buffer in zip(words, arguments, strict=True):
             if isinstance(buffer, cl.Buffer) and "unset" not in word:
@@ -91,15 +98,24 @@ def run(names):
 
 
 def score(tool):
-    """A bug counts as found if a report names one of its lines, and a correct kernel as clean if none names any."""
+    """A bug is found if a report names one of its lines. A correct kernel must draw none, and not crash."""
     right = {"planted": [], "correct": []}
     for case in CASES.values():
-        ran = subprocess.run([*tool, sys.executable, __file__, case.name], capture_output=True, text=True, check=False)
+        ran = subprocess.run(
+            [*tool, sys.executable, __file__, case.name], capture_output=True, text=True, check=False
+        )
         lines = {int(line) for line in re.findall(r"(?:At line |^<source>:)(\d+)", ran.stderr, re.MULTILINE)}
-        is_right = any(line in lines for _, line in case.marks) if case.marks else not lines and ran.returncode == 0
+        is_right = (
+            any(line in lines for _, line in case.marks) if case.marks else not lines and ran.returncode == 0
+        )
         right[case.path.parent.name].append(is_right)
         if not is_right:
-            print("missed" if case.marks else "blamed", case.name, sorted(lines), f"(exit code {ran.returncode})")
+            print(
+                "missed" if case.marks else "blamed",
+                case.name,
+                sorted(lines),
+                f"(exit code {ran.returncode})",
+            )
     for folder, results in right.items():
         print(f"{folder}: {sum(results)} of {len(results)} right")
 

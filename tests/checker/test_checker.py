@@ -95,11 +95,23 @@ def test_a_report_gives_the_line_the_calls_the_work_item_and_the_count():
     )
 
 
+def test_a_write_to_a_read_only_buffer_is_reported_and_done():
+    script = """
+memory = cl.Buffer(context, flags.READ_ONLY | flags.COPY_HOST_PTR, hostbuf=np.zeros(8, np.int32))
+build(INCREMENT)(queue, (8,), None, memory)
+print(read(memory).sum())"""
+    ran = ferrocl("check", *host(script))
+    assert (ran.stdout, len(errors(ran)), ran.returncode) == ("8\n", 1, 1)
+
+
 def test_a_stray_write_is_not_carried_out():
-    ran = ferrocl("check", *host("""
+    ran = ferrocl(
+        "check",
+        *host("""
 whole = buffer(np.zeros(64, np.int32))
 build(INCREMENT)(queue, (64,), None, whole.get_sub_region(0, 128))
-print(read(whole).sum())"""))
+print(read(whole).sum())"""),
+    )
     assert (ran.stdout, len(errors(ran)), ran.returncode) == ("32\n", 1, 1)
 
 
@@ -127,7 +139,9 @@ def test_the_variable_does_what_the_command_does(tmp_path):
 
 def test_suppressions_match_a_kind_with_a_kernel_function_or_line(tmp_path):
     known, line = tmp_path / "known.txt", CASES["read_past_end"].marks[0][1]
-    rules = f"\ufeff# Known.\r\nrace missing_*\r\n* fill # A helper.\r\nout-of-bounds read_past_end:{line}\r\n"
+    rules = (
+        f"\ufeff# Known.\r\nrace missing_*\r\n* fill # A helper.\r\nout-of-bounds read_past_end:{line}\r\n"
+    )
     known.write_bytes(rules.encode())
     names = ["missing_barrier", "private_overflow_in_a_callee", "read_past_end"]
     ran = ferrocl("check", "--suppress", known, *cases(*names))
@@ -135,7 +149,10 @@ def test_suppressions_match_a_kind_with_a_kernel_function_or_line(tmp_path):
     assert ran.stderr.endswith(", 3 suppressed\n")
     assert len(errors(ferrocl("check", "--suppress", known, *cases("missing_return")))) == 1
     known.write_text("\nrace a\nraces b\n")
-    assert f'{known}:3: no finding is of the kind "races"' in ferrocl("check", "--suppress", known, "true").stderr
+    assert (
+        f'{known}:3: no finding is of the kind "races"'
+        in ferrocl("check", "--suppress", known, "true").stderr
+    )
 
 
 def test_nans_are_found_on_request_where_they_begin():
@@ -146,11 +163,15 @@ build("""kernel void k(global float *a) {
     a[0] = fmin(lowest, x) + 2 * root;
 }""")(queue, (1,), None, buffer(np.zeros(1, np.float32))).wait()''')
     assert errors(ferrocl("check", *program)) == []
-    assert errors(ferrocl("check", "--nan", *program)) == ["<source>:3:11: error: finite numbers give a NaN [nan]"]
+    assert errors(ferrocl("check", "--nan", *program)) == [
+        "<source>:3:11: error: finite numbers give a NaN [nan]"
+    ]
 
 
 def test_mapped_released_and_freed_memory():
-    ran = ferrocl("check", *host("""
+    ran = ferrocl(
+        "check",
+        *host("""
 kernel, memory = build(INCREMENT), buffer(np.zeros(64, np.int32))
 half, _ = cl.enqueue_map_buffer(queue, memory, cl.map_flags.WRITE, 128, (32,), np.int32)
 kernel(queue, (32,), None, memory).wait()
@@ -167,7 +188,8 @@ memory.release()
 try:
     cl.enqueue_nd_range_kernel(queue, kernel, (8,), None)
 except cl.Error:
-    pass"""))
+    pass"""),
+    )
     assert [error.split(": error: ")[1] for error in errors(ran)] == [
         "read of 4 bytes at index 32 of `a`, which the host has mapped for writing [mapped]",
         "read of 4 bytes at index 0 of `a`, which has been freed [released]",
@@ -176,34 +198,42 @@ except cl.Error:
 
 
 def test_every_way_to_write_a_buffer_gives_it_values():
-    ran = ferrocl("check", *host("""
+    ran = ferrocl(
+        "check",
+        *host("""
 kernel, first, second = build(INCREMENT), *[cl.Buffer(context, 0, 256) for _ in range(2)]
 cl.enqueue_copy(queue, first, np.zeros(16, np.int32))
 cl.enqueue_fill_buffer(queue, first, np.int32(0), 64, 64)
 cl.enqueue_map_buffer(queue, first, cl.map_flags.WRITE, 128, (16,), np.int32)[0].base.release(queue)
 build("kernel void k(global int *a) { a[16 + get_global_id(0)] = 0; }")(queue, (15,), None, first[128:])
 cl.enqueue_copy(queue, second, first)
-kernel(queue, (64,), None, second).wait()"""))
+kernel(queue, (64,), None, second).wait()"""),
+    )
     assert len(errors(ran)) == 1
     assert "at index 63 of `a`" in ran.stderr
     assert "1 time\n" in ran.stderr
 
 
 def test_failed_calls_and_leaks_are_notes():
-    ran = ferrocl("check", *host("""
+    ran = ferrocl(
+        "check",
+        *host("""
 import ctypes
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(buffer(np.zeros(1))))
 try:
     cl.Buffer(context, 0, 0)
 except cl.Error:
-    pass"""))
+    pass"""),
+    )
     assert ran.returncode == 0
     assert "note: clCreateBuffer: CL_INVALID_BUFFER_SIZE: the size is zero [failed-call]" in ran.stderr
     assert "note: memory object never released [leak]" in ran.stderr
 
 
 def test_newer_opencl_c_is_checked_too():
-    ran = ferrocl("check", *host(r'''
+    ran = ferrocl(
+        "check",
+        *host(r'''
 kernel = build("""global int launches;
 int get(const int *p, int at) { return p[at]; }
 kernel void k(global int *a) {
@@ -211,20 +241,25 @@ kernel void k(global int *a) {
     int l = get_local_id(0), own[2] = {l, 1};
     tile[l] = work_group_reduce_add(l) + sub_group_broadcast(l, 0);
     sub_group_barrier(CLK_LOCAL_MEM_FENCE);
-    int near = get(tile, l ^ 1) + get(own, 1) + get(&launches, 0) + 1000 * (to_local(tile) && !to_global(own));
+    int near = get(tile, l ^ 1) + get(own, 1) + get(&launches, 0);
+    near += 1000 * (to_local(tile) && !to_global(own));
     if (get_global_id(0) == 3) printf("%s %d\\n", "near", near + sub_group_ballot(1).x);
     a[get_global_id(0)] = near + tile[0];
 }""", "-cl-std=CL2.0")
-kernel(queue, (30,), (20,), buffer(np.zeros(30, np.int32))).wait()'''))
+kernel(queue, (30,), (20,), buffer(np.zeros(30, np.int32))).wait()'''),
+    )
     assert ran.stdout == "near 1199\n"
-    assert errors(ran) == ["<source>:10:34: error: data race: read of 4 bytes at index 0 of `tile` [race]"]
+    assert errors(ran) == ["<source>:11:34: error: data race: read of 4 bytes at index 0 of `tile` [race]"]
 
 
 def test_a_program_from_a_binary_is_quoted_and_cannot_steer_the_terminal():
-    ran = ferrocl("check", *host(r'''
+    ran = ferrocl(
+        "check",
+        *host(r"""
 source = '\n#line 7 "\x1b[2J.cl"\n' + INCREMENT
 binaries = cl.Program(context, source).build(cache_dir=False).binaries
 kernel = cl.Program(context, context.devices, binaries).build().increment
-kernel(queue, (9,), None, buffer(np.zeros(8, np.int32))).wait()'''))
+kernel(queue, (9,), None, buffer(np.zeros(8, np.int32))).wait()"""),
+    )
     assert "    7 | kernel void increment" in ran.stderr
     assert "\x1b" not in ran.stderr

@@ -157,11 +157,12 @@ impl Facts {
                 _ = self.simple.insert(function.result(inst), Simple { size, ..Simple::default() })
             }
             Op::Loop(label) => _ = self.loops.insert(label, inst),
-            Op::Load(access) | Op::Store(access) if let Some(simple) = self.simple.get_mut(&args[0]) => {
-                if simple.add(access.offset, access.mem) {
-                    args = &args[1..];
-                    simple.stored.extend(args);
-                }
+            Op::Load(access) | Op::Store(access)
+                if let Some(simple) = self.simple.get_mut(&args[0])
+                    && simple.add(access.offset, access.mem) =>
+            {
+                args = &args[1..];
+                simple.stored.extend(args);
             }
             _ if Hook::of(op) == Some(Hook::Aligned) => return,
             _ => {}

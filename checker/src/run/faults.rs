@@ -76,10 +76,13 @@ pub enum Fault {
     },
 }
 
+/// The site, the sort of fault, and what else tells two apart.
+type Key = (u32, Discriminant<Fault>, [usize; 2]);
+
 #[derive(Default)]
 pub struct Faults {
-    /// By site, sort and what else tells two apart: the session's number for the finding, and the repeats.
-    seen: FxHashMap<(u32, Discriminant<Fault>, [usize; 2]), (usize, u64)>,
+    /// The session's number for each finding, and its repeats.
+    seen: FxHashMap<Key, (usize, u64)>,
     /// How many accesses have not been carried out.
     pub strays: u64,
 }
