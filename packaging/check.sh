@@ -15,7 +15,7 @@ git clone -q "$source" checkout
 cc "$source/examples/saxpy.c" -o saxpy -lOpenCL
 
 fail() { echo "check.sh: $*" >&2 && exit 1; }
-on_ferrocl() { "$@" | tee /dev/stderr | grep '^Ferrocl: .* right' >/dev/null || fail "$* did not run on Ferrocl"; }
+on_ferrocl() { "$@" | grep '^Ferrocl: .* right' || fail "$* did not run on Ferrocl"; }
 finds_nothing() { ! "$@" 2>/dev/null | grep Ferrocl || fail "$* still finds Ferrocl"; }
 built() { checkout/packaging/build.sh; }
 
