@@ -33,6 +33,7 @@ struct Session {
     /// A forked child starts afresh, and leaves its parent's findings to the parent.
     process: u32,
     is_forked: bool,
+    has_launched: bool,
     log: Option<PathBuf>,
     sarif: Option<PathBuf>,
     report: Report,
@@ -81,16 +82,15 @@ pub(crate) fn record(finding: Finding) -> usize {
 }
 
 /// Adds to the counts of some findings at the end of a launch.
-pub(crate) fn add_repeats(repeats: impl ExactSizeIterator<Item = (usize, u64)>) {
-    if repeats.len() > 0 {
-        with(|session| {
-            for (number, count) in repeats.filter(|&(_, count)| count > 0) {
-                session.report.findings[number].count += count;
-                session.note_growth(number);
-            }
-            session.print();
-        });
-    }
+pub(crate) fn end_launch(repeats: impl Iterator<Item = (usize, u64)>) {
+    with(|session| {
+        for (number, count) in repeats.filter(|&(_, count)| count > 0) {
+            session.report.findings[number].count += count;
+            session.note_growth(number);
+        }
+        session.has_launched = true;
+        session.print();
+    });
 }
 
 /// Reports something about the host's use of OpenCL, once for each subject.
@@ -156,7 +156,9 @@ impl Session {
         }
         self.logged.resize(self.report.findings.len(), (0, 0));
         (0..self.logged.len()).for_each(|number| self.write_log(number));
-        if self.log.is_some() || (self.is_forked && self.logged.is_empty()) {
+        // A process that only looked at the device must not replace another's SARIF with nothing.
+        let is_bystander = self.logged.is_empty() && (self.is_forked || !self.has_launched);
+        if self.log.is_some() || is_bystander {
             return false;
         }
         self.print();

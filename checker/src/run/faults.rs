@@ -89,7 +89,7 @@ pub struct Faults {
 
 impl Faults {
     pub fn finish(self) {
-        session::add_repeats(self.seen.into_values());
+        session::end_launch(self.seen.into_values());
     }
 }
 
