@@ -54,6 +54,11 @@ impl Image {
 
     /// The steps through host memory that has these pitches and holds a region of this shape.
     pub fn host_pitches(&self, row: usize, slice: usize, shape: [usize; 3]) -> Result<Pitches> {
+        require!(
+            slice == 0 || self.slice_pitch() != 0,
+            CL_INVALID_VALUE,
+            "the image has no slices, and so no slice pitch"
+        );
         host_pitches(self.kind, row, slice, shape)
     }
 

@@ -93,3 +93,9 @@ impl Compiler<'_> {
         Some((binary, Product { objects: Vec::new(), executable: Some(Arc::new(executable)) }))
     }
 }
+
+#[test]
+fn a_panic_is_a_failed_build_whose_log_blames_ferrocl() {
+    let (made, log) = Compiler::run::<()>(|_| panic!("no such {}", String::from("type")));
+    assert_eq!((made, &*log), (None, "error: internal error, which is a bug in Ferrocl: no such type\n"));
+}

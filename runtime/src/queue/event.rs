@@ -5,14 +5,18 @@ use std::mem::take;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::Work;
 use crate::device::now;
-use crate::threads::pool;
+use crate::threads::{poll, pool};
 use crate::{Context, Queue, Ref, Result, contain_panic, lock, require};
+
+/// How long the host polls for a command to end. It is short, as the workers may want its core.
+const POLL: Duration = Duration::from_micros(20);
 
 pub struct Event {
     pub context: Ref<Context>,
@@ -146,7 +150,7 @@ impl Event {
     }
 
     pub(super) fn wait(&self) {
-        if !self.has_ended() {
+        if !poll(POLL, || self.has_ended()) {
             let mut state = lock(&self.state);
             state.has_sleepers = true;
             drop(self.ended.wait_while(state, |_| !self.has_ended()).unwrap_or_else(PoisonError::into_inner));

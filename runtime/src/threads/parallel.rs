@@ -12,12 +12,12 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use super::pool;
+use super::{poll, pool};
 use crate::{Error, Result, contain_panic};
 
 /// Work shorter than this is done before a helper could be of use.
 pub const WORTH_SHARING: Duration = Duration::from_micros(12);
-/// How long the leader polls for the last pieces before it sleeps. Waking would cost about as much.
+/// How long the leader polls for the last pieces before it sleeps.
 const POLL: Duration = Duration::from_micros(200);
 
 /// Does each piece that the iterator gives. It is called once on each thread that gets any.
@@ -104,9 +104,10 @@ impl Job {
     }
 
     fn wait(&self) {
-        let start = Instant::now();
-        while self.accounted.load(Acquire) < self.pieces {
-            if start.elapsed() < POLL { thread::yield_now() } else { thread::park() }
+        let is_done = || self.accounted.load(Acquire) == self.pieces;
+        poll(POLL, is_done);
+        while !is_done() {
+            thread::park();
         }
     }
 }

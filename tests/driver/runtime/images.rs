@@ -99,6 +99,7 @@ fn bad_images_and_regions_are_refused() {
         CL_INVALID_IMAGE_SIZE: new clCreateImage2D(context, CL_MEM_USE_HOST_PTR, &BYTES, 4, 1, 2, host);
         CL_INVALID_VALUE: enqueue clEnqueueReadImage(queue, image.raw(), CL_TRUE, [1, 0, 0].as_ptr(), all.as_ptr(), 0, 0, host);
         CL_INVALID_VALUE: enqueue clEnqueueReadImage(queue, image.raw(), CL_TRUE, start.as_ptr(), [2, 2, 0].as_ptr(), 0, 0, host);
+        CL_INVALID_VALUE: enqueue clEnqueueReadImage(queue, image.raw(), CL_TRUE, start.as_ptr(), all.as_ptr(), 0, 4, host);
         CL_INVALID_MEM_OBJECT: enqueue clEnqueueReadBuffer(queue, image.raw(), CL_TRUE, 0, 1, host);
         CL_IMAGE_FORMAT_MISMATCH: enqueue clEnqueueCopyImage(queue, image.raw(), wide.raw(), start.as_ptr(), start.as_ptr(), all.as_ptr());
         CL_INVALID_VALUE: enqueue clEnqueueCopyImageToBuffer(queue, image.raw(), buffer.raw(), start.as_ptr(), all.as_ptr(), 0);
