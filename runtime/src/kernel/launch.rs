@@ -19,7 +19,7 @@ use crate::device::machine;
 use crate::program::{Executable, Explanation, Variant};
 use crate::queue::Work;
 use crate::threads::parallel::{self, WORTH_SHARING};
-use crate::threads::workspace::run_kernels;
+use crate::threads::workspace::{flush_denormals, run_kernels};
 use crate::{Queue, Result, lock, require};
 
 /// A piece should take about this long, so that taking one costs nothing in comparison.
@@ -189,6 +189,9 @@ impl Launch {
         let body = |pieces: &mut dyn Iterator<Item = usize>| {
             let launch = self.describe(host);
             run_kernels(queue.context.id, local_offset + self.local_bytes + LOCAL_SLACK, |arena| {
+                if self.executable.flushes_denormals {
+                    flush_denormals();
+                }
                 for piece in pieces {
                     // SAFETY: the variant was compiled for this launch, the arena has the size that it asked
                     // for, and the command keeps the arguments alive. Beyond that a kernel is trusted.

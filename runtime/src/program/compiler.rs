@@ -84,6 +84,7 @@ impl Compiler<'_> {
             self.settings.check,
         ))?;
         let mut executable = self.note(Executable::new(module, seal::hash(&binary)))?;
+        executable.flushes_denormals = objects.iter().all(|object| object.options().denormals_are_zero);
         let is_for_gdb =
             self.debug || self.settings.debug || objects.iter().any(|object| object.options().debug);
         if is_for_gdb && !self.settings.check {
@@ -96,6 +97,8 @@ impl Compiler<'_> {
 
 #[test]
 fn a_panic_is_a_failed_build_whose_log_blames_ferrocl() {
-    let (made, log) = Compiler::run::<()>(|_| panic!("no such {}", String::from("type")));
+    let (made, log) = Compiler::run::<()>(&Settings::default(), &Options::default(), |_| {
+        panic!("no such {}", String::from("type"))
+    });
     assert_eq!((made, &*log), (None, "error: internal error, which is a bug in Ferrocl: no such type\n"));
 }

@@ -23,6 +23,8 @@ pub struct Executable {
     pub(super) identity: u128,
     /// The program's `global` and `constant` variables.
     pub(crate) data: Allocation,
+    /// All of it was compiled with `-cl-denorms-are-zero`.
+    pub(crate) flushes_denormals: bool,
     /// If gdb is to step through the program, the code that runs in place of all variants.
     pub(crate) debug: Option<gdb::Program>,
     /// One for each of the module's kernels.
@@ -53,7 +55,15 @@ impl Executable {
         let mut data = Allocation::aligned(layout.size as usize, BASE_ALIGN.max(layout.align as usize))?;
         module.initialise_data(data.bytes_mut());
         let kernels = module.kernels.iter().map(|_| Default::default()).collect();
-        Ok(Executable { module, identity, data, debug: None, kernels, checked: Mutex::default() })
+        Ok(Executable {
+            module,
+            identity,
+            data,
+            flushes_denormals: false,
+            debug: None,
+            kernels,
+            checked: Mutex::default(),
+        })
     }
 
     pub fn kernel_names(&self) -> Vec<&str> {

@@ -78,3 +78,14 @@ fn on_stack<T>(stack: &mut DefaultStack, work: impl FnOnce() -> T) -> T {
     unsafe { fesetenv(&host) };
     result
 }
+
+/// Flushes denormal results to zero until the end of this call of [`run_kernels`], which spares x86 CPUs their
+/// slow path. Denormal operands are left as they are, so that conversions from `half` stay exact.
+pub fn flush_denormals() {
+    #[cfg(target_arch = "x86_64")]
+    {
+        const DEFAULT_AND_FLUSH: u32 = 0x1F80 | 0x8000;
+        // SAFETY: only kernels that allow it run before `on_stack` restores the environment.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &DEFAULT_AND_FLUSH, options(nostack, readonly)) };
+    }
+}

@@ -145,3 +145,13 @@ fn bad_arguments_and_ranges_are_refused() {
         .unwrap();
     refused!(CL_OUT_OF_RESOURCES: enqueue clEnqueueTask(queue, raw););
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn denormals_are_flushed_only_where_the_build_allows_and_never_in_halves() {
+    let source = "kernel void k(global float *x, global half *h) { x[0] += x[1]; vstore_half_rtp(vload_half(0, h) * 3, 0, h); }";
+    let tiny = f32::from_bits(64);
+    for (options, sum) in [("-cl-denorms-are-zero", 0.0), ("", tiny)] {
+        Test::new(source).options(options).update(&[0.0, tiny], &[sum, tiny]).update(&[1u16], &[3]).run();
+    }
+}
