@@ -127,8 +127,10 @@ impl Call {
 
     pub fn status(&self, run: impl FnOnce() -> Result<()>) -> cl_int {
         let Err(error) = contain_panic(run) else { return CL_SUCCESS };
-        self.report(&format!("{}: {error}", self.name));
-        error.note(self.name);
+        if !error.is_routine() {
+            self.report(&format!("{}: {error}", self.name));
+            error.note(self.name);
+        }
         error.code
     }
 

@@ -18,6 +18,15 @@ pub struct Error {
 }
 
 impl Error {
+    /// The same code, for a refusal that correct programs provoke all the time and nobody needs to hear of.
+    pub fn routine(self) -> Error {
+        Error { reason: String::new(), ..self }
+    }
+
+    pub fn is_routine(&self) -> bool {
+        self.reason.is_empty()
+    }
+
     /// Tells the checker, if it is on, that a call failed with this.
     pub fn note(&self, call: &str) {
         session::report_host(Kind::FailedCall, call, &format!("{call}: {self}"));

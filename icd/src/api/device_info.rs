@@ -19,6 +19,9 @@ const ATOMIC_CAPABILITIES: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDE
     | CL_DEVICE_ATOMIC_SCOPE_DEVICE
     | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
 
+/// Programs find out whose device they have by trying each vendor's queries.
+const FIRST_VENDOR_QUERY: cl_device_info = 0x4000;
+
 // From cl_ext_float_atomics, which the bindings lack.
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
 const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
@@ -33,6 +36,7 @@ fn clGetDeviceInfo(device: Ref<Device>, name: cl_device_info) -> Result<Info> {
         .map(|topic| topic(&device, name))
         .reduce(Result::or)
         .expect("there are topics")
+        .map_err(|error| if name >= FIRST_VENDOR_QUERY { error.routine() } else { error })
 }
 
 fn identity(device: &Ref<Device>, name: cl_device_info) -> Result<Info> {

@@ -95,9 +95,14 @@ impl Ref<Device> {
             Partition::Equally(units) => {
                 require!(units > 0, CL_INVALID_VALUE, "a sub-device needs a compute unit");
                 require!(
+                    units <= available,
+                    CL_INVALID_DEVICE_PARTITION_COUNT,
+                    "there are only {available} compute units"
+                );
+                require!(
                     units < available,
                     CL_DEVICE_PARTITION_FAILED,
-                    "there are only {available} compute units"
+                    "one sub-device would take every compute unit"
                 );
                 (vec![units; available / units], vec![CL_DEVICE_PARTITION_EQUALLY, units as _, 0])
             }

@@ -73,7 +73,7 @@ impl NdRange {
         require!(
             !kernel.signature().uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
             CL_INVALID_WORK_GROUP_SIZE,
-            "the global size {global:?} is not a multiple of the local size {local:?}"
+            "the global size {global:?} is not a multiple of the local size {local:?}, which needs -cl-std=CL3.0"
         );
         Ok(NdRange { dimensions: request.global.len(), offset, global, local })
     }

@@ -143,7 +143,10 @@ impl Executable {
         let kernel = &self.module.kernels[kernel];
         ferrocl_optimizer::lower(&self.module, kernel, specialization, context.target, options(context))
             .map_err(|_| {
-                error!(CL_OUT_OF_RESOURCES, "a work-group of `{}` needs too much private memory", kernel.name)
+                error!(
+                    CL_OUT_OF_RESOURCES,
+                    "a work-group of `{}` needs about 2 GiB of private memory or more", kernel.name
+                )
             })
     }
 

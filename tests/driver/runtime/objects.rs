@@ -140,6 +140,7 @@ fn sub_devices_divide_the_compute_units() {
     let (equally, by_counts) = (CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS);
     refused! {
         CL_INVALID_VALUE: call clCreateSubDevices(root, [equally, 1, 0].as_ptr(), 2, parts.as_mut_ptr(), null_mut());
+        CL_INVALID_DEVICE_PARTITION_COUNT: call clCreateSubDevices(root, [equally, 6, 0].as_ptr(), 0, null_mut(), &mut count);
         CL_DEVICE_PARTITION_FAILED: call clCreateSubDevices(root, [equally, 5, 0].as_ptr(), 0, null_mut(), &mut count);
         CL_INVALID_DEVICE_PARTITION_COUNT: call clCreateSubDevices(root, [by_counts, 3, 3, 0, 0].as_ptr(), 0, null_mut(), &mut count);
     }

@@ -46,9 +46,11 @@ fn a_bad_setting_for_a_context_is_refused() {
 #[test]
 fn refusals_are_printed_only_when_asked_for() {
     if in_child() {
+        assert!(driver().device_info(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).is_err());
         return assert_eq!(cl!(clFinish(null_mut())), CL_INVALID_COMMAND_QUEUE);
     }
     let line = "ferrocl: clFinish: CL_INVALID_COMMAND_QUEUE: the queue is null\n";
-    assert!(child(&[("FERROCL_LOG", "1")]).passes().contains(line));
+    let printed = child(&[("FERROCL_LOG", "1")]).passes();
+    assert!(printed.contains(line) && !printed.contains("clGetDeviceInfo"), "{printed}");
     assert!(!child(&[("FERROCL_LOG", "")]).passes().contains("ferrocl:"));
 }
