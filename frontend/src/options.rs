@@ -97,6 +97,8 @@ pub struct Options {
     pub unsafe_math: bool,
     /// `-cl-fast-relaxed-math`.
     pub fast_relaxed_math: bool,
+    /// `-cl-denorms-are-zero`.
+    pub denormals_are_zero: bool,
     /// `-create-library`.
     pub create_library: bool,
     /// `-enable-link-options`.
@@ -131,7 +133,7 @@ const FLAGS: &[Flag] = &[
     ("-cl-strict-aliasing", COMPILE, |_| ()),
     ("-cl-mad-enable", BOTH, |_| ()),
     ("-cl-no-subgroup-ifp", BOTH, |_| ()),
-    ("-cl-denorms-are-zero", BOTH, |_| ()),
+    ("-cl-denorms-are-zero", BOTH, |o| o.denormals_are_zero = true),
     ("-cl-no-signed-zeros", BOTH, |_| ()),
     // The specification spelled the link option this way until version 2.2.
     ("-cl-no-signed-zeroes", BOTH, |_| ()),
