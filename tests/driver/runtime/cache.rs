@@ -78,10 +78,9 @@ fn a_folder_that_others_can_write_or_that_cannot_be_made_is_not_used() {
 fn a_write_that_fails_leaves_nothing_behind() {
     if in_child() {
         // SAFETY: the limit is plain data. With it, every write to a file fails as on a full disk.
-        assert_eq!(
-            unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 16, rlim_max: 16 }) },
-            0
-        );
+        let status =
+            unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 16, rlim_max: 16 }) };
+        assert_eq!(status, 0);
         ran_as_child();
         return;
     }

@@ -19,7 +19,8 @@ fn an_in_order_queue_holds_everything_behind_a_waiting_command() {
     let (buffer, gate) = (context.buffer(&[0u32]).unwrap(), user_event(&context));
     fill(&queue, &buffer, 1, &gate);
     // So long a chain would overflow the stack if each command called the next.
-    let last = (2..=50_000u32).map(|value| queue.fill(&buffer, value).unwrap()).last().unwrap();
+    (2..50_000u32).for_each(|value| drop(queue.fill(&buffer, value).unwrap()));
+    let last = queue.fill(&buffer, 50_000u32).unwrap();
     assert_eq!(last.status().unwrap(), CL_QUEUED);
     ok!(clSetUserEventStatus(gate.raw(), CL_COMPLETE));
     refused!(CL_INVALID_OPERATION: call clSetUserEventStatus(gate.raw(), CL_COMPLETE););

@@ -125,10 +125,9 @@ fn running_out_of_memory_is_an_error_code() {
     }
     let (context, size, mut held) = (context(), 32 << 20, Vec::new());
     // SAFETY: the limit is plain data.
-    assert_eq!(
-        unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: 8 << 30, rlim_max: 8 << 30 }) },
-        0
-    );
+    let status =
+        unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: 8 << 30, rlim_max: 8 << 30 }) };
+    assert_eq!(status, 0);
     let mut status = CL_SUCCESS;
     while status == CL_SUCCESS {
         held.push(cl!(clCreateBuffer(context.raw(), 0, size, null_mut(), &mut status)));
