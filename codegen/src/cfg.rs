@@ -155,6 +155,9 @@ struct Reserved {
     cold: bool,
 }
 
+/// A region, and the block that is reserved for it.
+type Deferred<'a> = (usize, &'a [Inst]);
+
 struct Flattener<'a> {
     function: &'a Function,
     blocks: Vec<Block<'a>>,
@@ -163,7 +166,7 @@ struct Flattener<'a> {
     /// Where a break to a label goes, and the loop depth there.
     joins: SecondaryMap<Label, Option<(usize, usize)>>,
     /// For each open loop, its header and the regions that leave it, which are placed after it.
-    exits: Vec<(usize, Vec<(usize, &'a [Inst])>)>,
+    exits: Vec<(usize, Vec<Deferred<'a>>)>,
 }
 
 impl<'a> Flattener<'a> {

@@ -31,10 +31,14 @@ pub fn is_wanted() -> bool {
     std::env::var_os("FERROCL_TEST_BOCHS").is_some()
 }
 
-/// Bochs 3.0 rejects a gather or scatter whose index is in a register above 15, though the manual allows it.
+/// Bochs 3.0 departs from the manual for registers above 15 in two places: it rejects one as the index of a
+/// gather or scatter, and with one it doubles the displacement of `vpinsrb`.
 pub fn decodes(assembly: &str) -> bool {
-    let mut addresses = assembly.lines().filter_map(|line| line.split_once('[')?.1.split_once(']'));
-    !addresses.any(|(address, _)| (16..32).any(|number| address.contains(&format!("mm{number}"))))
+    let has_high_register = |text: &str| (16..32).any(|number| text.contains(&format!("mm{number}")));
+    !assembly.lines().any(|line| {
+        let address = line.split(['[', ']']).nth(1).unwrap_or_default();
+        has_high_register(if line.contains("vpinsrb") { line } else { address })
+    })
 }
 
 /// Runs each piece of code on its memory, and gives what they leave. After a fault, the rest do not run.
