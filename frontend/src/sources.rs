@@ -45,8 +45,9 @@ const TRIGRAPHS: [(&str, &str); 9] = [
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if let [first @ 0xff, 0xfe, rest @ ..] | [first @ 0xfe, 0xff, rest @ ..] = bytes {
         let unit = if *first == 0xff { u16::from_le_bytes } else { u16::from_be_bytes };
-        return String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-            .into();
+        // The zero that ends the last unit may have been taken for a terminator.
+        let units = rest.chunks(2).map(|pair| unit([pair[0], pair.get(1).copied().unwrap_or(0)]));
+        return String::from_utf16_lossy(&units.collect::<Vec<_>>()).into();
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     if let Ok(text) = str::from_utf8(bytes) {
