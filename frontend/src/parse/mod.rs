@@ -120,9 +120,12 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, symbol: Symbol) -> bool {
-        let found = self.is(symbol);
-        self.at += usize::from(found);
-        found
+        // Rust 1.95 miscompiles `self.at += usize::from(found); found` once this is inlined before a branch.
+        if !self.is(symbol) {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     fn expect(&mut self, symbol: Symbol) -> Result<()> {
