@@ -1,4 +1,4 @@
-//! Sessions of real gdb on `sample.cl`.
+//! Sessions of real gdb on `sample.cl`. `cargo test` needs only Rust, so `.ci/run` asks for these by name.
 
 use std::process::Command;
 
@@ -33,6 +33,7 @@ fn debug(options: &[&str], host: &str, script: Script) {
 }
 
 #[test]
+#[ignore = "needs gdb"]
 fn steps_through_a_kernel_and_prints_its_variables() {
     let script: Script = &[
         ("frame", &["sample (out=0x", "factor=4) at sample/source.cl:13", "int id = get_global_id(0);"]),
@@ -83,6 +84,7 @@ fn steps_through_a_kernel_and_prints_its_variables() {
 }
 
 #[test]
+#[ignore = "needs gdb"]
 fn stays_with_a_work_item_across_a_barrier() {
     let script: Script = &[
         ("print work_item.global_id.x", &["= 0"]),
@@ -109,6 +111,7 @@ fn stays_with_a_work_item_across_a_barrier() {
 }
 
 #[test]
+#[ignore = "needs gdb"]
 fn a_watchpoint_finds_the_work_item_that_writes() {
     let script: Script = &[
         ("delete; watch -l out[6]; continue", &["New value = 15", "sample (out="]),
@@ -118,6 +121,7 @@ fn a_watchpoint_finds_the_work_item_that_writes() {
 }
 
 #[test]
+#[ignore = "needs gdb"]
 fn shows_where_a_kernel_faults() {
     let script: Script = &[
         ("run", &["SIGSEGV", "stray (nowhere=0x0)", "*nowhere = 1;"]),
@@ -127,6 +131,7 @@ fn shows_where_a_kernel_faults() {
 }
 
 #[test]
+#[ignore = "needs gdb"]
 fn plain_gdb_sees_a_binary_that_was_built_with_g() {
     let script: Script = &[
         ("set breakpoint pending on", &[]),
@@ -139,6 +144,7 @@ fn plain_gdb_sees_a_binary_that_was_built_with_g() {
 }
 
 #[test]
+#[ignore = "needs gdb"]
 fn bad_arguments_are_refused() {
     for (arguments, reason) in [
         (&["debug", "--item", "1,2,3,4", "--", "true"][..], "a global id is one to three numbers"),
