@@ -15,9 +15,16 @@ use super::assembler::{Memory, Operand};
 #[derive(Clone, Copy)]
 pub struct Form(Code, OpKind);
 
+/// `Instruction::with` is only for codes that take none, and asserts so in debug builds.
+fn without_operands(code: Code) -> Instruction {
+    let mut instruction = Instruction::default();
+    instruction.set_code(code);
+    instruction
+}
+
 impl Form {
     pub fn instruction(self, operands: &[Operand]) -> Instruction {
-        let mut instruction = Instruction::with(self.0);
+        let mut instruction = without_operands(self.0);
         for (at, operand) in (0..).zip(operands) {
             match *operand {
                 Operand::Reg(register) => instruction.set_op_register(at, register),
@@ -149,7 +156,7 @@ fn search(request: &Request, has_evex: bool) -> Option<Form> {
         later.iter().copied().take_while(move |code| code.mnemonic() == mnemonic)
     });
     let is_possible = |&code: &Code| {
-        let bare = Instruction::with(code);
+        let bare = without_operands(code);
         let is_allowed = match code.encoding() {
             EncodingKind::Legacy | EncodingKind::VEX => !request.needs_evex,
             encoding => encoding == EncodingKind::EVEX && has_evex,
