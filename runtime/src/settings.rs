@@ -9,7 +9,7 @@ use ferrocl_codegen::{BackendError, named_target};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// `None` is the widest that the CPU has.
+    /// `None` is the default for the CPU.
     pub backend: Option<String>,
     /// Runs one work-item at a time.
     pub scalar: bool,
