@@ -1,17 +1,14 @@
-//! No input may panic or give IR that fails to verify.
-//!
-//! `FERROCL_FUZZ_SECONDS=1800 cargo test -p ferrocl-frontend fuzz` runs each test for that long, and
-//! `FERROCL_FUZZ_SEED` sets the first seed.
+//! No input may panic, or give IR that fails to verify.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
+use std::fs::read_to_string;
 
-use fastrand::Rng;
-use ferrocl_frontend::{Options, Step, restore};
+use ferrocl_frontend::{Options, Outcome, Step, restore};
+use ferrocl_fuzz::{Rng, fuzz, soup};
 
-use crate::{build, compile, on_a_large_stack};
+use crate::{build, compile, on_a_large_stack, value};
 
-const DIRECTIVES: &str = "#define #undef #if #ifdef #ifndef #elif #else #endif #include #line #pragma #error \
+const DIRECTIVES: &str = "\n#define \n#undef \n#if \n#ifdef \n#ifndef \n#elif \n#else \n#endif \n#include \
+    \n#line \n#pragma \n#error \
     A B C A( B( C( x y ( ( ) ) , , # ## ... __VA_ARGS__ __VA_OPT__ defined _Pragma __LINE__ __FILE__ __has_include \
     NAN \"one.h\" <one.h> \"self.h\" \"once\" unroll pack push_macro 0 1 0x7fffffffffffffff 1.5 'a' ' \" \\ /* */ // \
     + - * / % << >> < ? : && ! ??/ %: é \u{a0} \u{feff} L";
@@ -22,67 +19,40 @@ const WORDS: &str = "void bool char uchar short int uint long half float double 
     break continue goto return ( ) [ ] { } ({ }) , ; : ? . -> ... = += <<= ++ & * - ! ~ && < == % / 0 1 -1 3 1.5f \
     0x7fffffffffffffff \"text\" NULL .x .hi .s012 [0] [] {} (void) (int4) printf min select as_int4 vload2 \
     __builtin_astype __builtin_shufflevector __builtin_memcpy __builtin_rotateright8 __attribute__((packed)) \
-    __attribute__((aligned(2)))";
+    __attribute__((aligned(2))) __attribute__((overloadable)) __attribute__((ext_vector_type(3))) \
+    __attribute__((reqd_work_group_size(1,1,1))) _Static_assert __builtin_offsetof __builtin_choose_expr \
+    atomic_half half4 double16 ulong 65536 2147483648 1e999 'a' [1...2] [65536] barrier to_global";
 
-const OPTIONS: &str = "-D -U -I -include -w -Werror -g -cl-std= -cl-std=CL2.0 CL3.0 -cl-fast-relaxed-math \
-    -create-library -enable-link-options A A(x) = =x one.h # ## ' \" \\ /* é -";
+const OPTIONS: &str = "-D -U -I -include -w -Werror -Werror= -Wno- -g -s -O0 -cl-std= -cl-std=CL2.0 CL3.0 \
+    -cl-fast-relaxed-math -cl-single-precision-constant -create-library -enable-link-options \
+    -DA -Dk= -Dp -Dint -U__OPENCL_VERSION__ A A(x) (...) = =x one.h self.h # ## ' \" \\ \n /* // é -";
 
-fn variable(name: &str) -> Option<u64> {
-    Some(std::env::var(name).ok()?.parse().expect("a number"))
+const SEPARATORS: &[&str] = &[" ", " ", " ", " ", " ", "", "\n"];
+
+/// Whether the source was accepted. If not, the log must say why.
+fn is_accepted<T>(outcome: &Outcome<T>) -> bool {
+    assert!(outcome.value.is_some() || outcome.log.contains("error"));
+    outcome.value.is_some()
 }
 
-/// This many seeds, or as many as fit in the time asked for.
-pub fn seeds(quick: usize) -> impl Iterator<Item = u64> {
-    let (start, seconds) = (Instant::now(), variable("FERROCL_FUZZ_SECONDS"));
-    let all = (variable("FERROCL_FUZZ_SEED").unwrap_or(0)..).take(if seconds.is_some() {
-        usize::MAX
-    } else {
-        quick
-    });
-    all.take_while(move |_| seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds))
-}
-
-fn fuzz(quick: usize, generate: impl Fn(&mut Rng) -> String + Sync, test: impl Fn(&str) + Sync) {
-    on_a_large_stack(|| {
-        for seed in seeds(quick) {
-            let input = generate(&mut Rng::with_seed(seed));
-            assert!(catch_unwind(AssertUnwindSafe(|| test(&input))).is_ok(), "seed {seed}:\n{input}");
-        }
-    });
-}
-
-/// Up to `most` of the words, some with no space between, and each directive on a new line.
-fn soup(random: &mut Rng, words: &str, most: usize) -> String {
-    let words: Vec<&str> = words.split(' ').collect();
-    let mut text = String::new();
-    for _ in 0..random.usize(1..most) {
-        let word = words[random.usize(..words.len())];
-        text += if word.len() > 2 && word.starts_with('#') {
-            "\n"
-        } else {
-            [" ", " ", " ", " ", " ", "", "\n"][random.usize(..7)]
-        };
-        text += word;
+/// Three macros that use one another, and then either uses of them or any directives at all.
+fn macros(random: &mut Rng) -> String {
+    const BODY: &str = "A B C x y x y ( ) , A(x,y) B(y) #x x##y ## # __VA_ARGS__ __VA_OPT__( __VA_OPT__(,) 1";
+    const USES: &str = "A(C,B(1)) B(A,(,)) A(,) B() A B C ( ) , x 1 + \"s\" __LINE__";
+    let mut source = String::from("#define QUOTE(...) #__VA_ARGS__\n#define TEXT(...) QUOTE(__VA_ARGS__)\n");
+    for head in ["A(x, y)", "B(x, ...)", "C"] {
+        source += &format!("#define {head} {}\n", soup(random, BODY, &[" "], 5));
     }
-    text
+    if random.bool() {
+        source + &format!("constant char text[] = TEXT({});", soup(random, USES, SEPARATORS, 12))
+    } else {
+        source + &soup(random, DIRECTIVES, SEPARATORS, 60)
+    }
 }
 
 #[test]
-fn the_preprocessor_takes_anything() {
-    let generate = |random: &mut Rng| {
-        let heads = ["A(x, y)", "B(x, ...)", "C"];
-        let definitions = heads.map(|head| {
-            format!(
-                "#define {head} {}\n",
-                soup(random, "A B C x y ( ) , # ## __VA_ARGS__ __VA_OPT__( 1", 8).replace('\n', " ")
-            )
-        });
-        definitions.concat() + &soup(random, DIRECTIVES, 60)
-    };
-    fuzz(5000, generate, |source| {
-        let outcome = compile(source, "");
-        assert!(outcome.value.is_some() || outcome.log.contains("error"));
-    });
+fn fuzz_preprocessor() {
+    on_a_large_stack(|| fuzz(5000, macros, |source| is_accepted(&compile(source, ""))));
 }
 
 /// Cuts a source into names, numbers and single other characters.
@@ -95,57 +65,70 @@ fn pieces(source: &str) -> Vec<&str> {
         .collect()
 }
 
-#[test]
-fn damaged_programs_are_refused_or_give_valid_ir() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/driver/language/");
-    let read = |name: &str| std::fs::read_to_string(format!("{folder}{name}")).unwrap();
-    let programs = ["aggregates", "arithmetic", "control", "declarations", "generic", "vectors"]
-        .map(|name| read(&format!("{name}.cl")));
-    let (header, programs) = (read("check.h"), programs.each_ref().map(|program| pieces(program)));
-    let words: Vec<&str> = WORDS.split(' ').collect();
-    let generate = |random: &mut Rng| {
-        let original = &programs[random.usize(..programs.len())];
-        let mut program: Vec<String> = original.iter().map(|&piece| piece.into()).collect();
-        for _ in 0..random.usize(1..4) {
-            let (at, from) = (random.usize(..program.len() - 8), random.usize(..original.len() - 8));
-            let is_name = |piece: &&str| piece.starts_with(char::is_alphanumeric);
-            match random.u32(..5) {
-                0 => drop(program.drain(at..at + random.usize(1..8))),
-                1 => program[at] = format!(" {} ", words[random.usize(..words.len())]),
-                2 => program.insert(at, original[from..from + random.usize(1..8)].concat()),
-                // One name or number for another often leaves a program that reaches the later stages.
-                choice => {
-                    let new = if choice == 3 {
-                        original[from..].iter().copied().find(is_name)
-                    } else {
-                        random.choice(&words).copied()
-                    };
-                    if let Some(old) = program[at..].iter_mut().find(|piece| is_name(&piece.as_str())) {
-                        *old = new.unwrap_or("0").into();
-                    }
+/// Every kernel file of the tests and the benchmark.
+fn corpus() -> Vec<String> {
+    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+    let checks = read_to_string(format!("{root}/tests/driver/language/check.h")).unwrap();
+    let files = ["tests", "bench"].map(|folder| glob::glob(&format!("{root}/{folder}/**/*.cl")).unwrap());
+    let sources = files.into_iter().flatten().map(|file| read_to_string(file.unwrap()).unwrap());
+    sources.map(|source| if source.contains("CHECK(") { checks.clone() + &source } else { source }).collect()
+}
+
+/// One of the programs with a few changes, some of which bring in pieces of another.
+fn mutant(random: &mut Rng, programs: &[Vec<&str>], words: &[&str]) -> String {
+    // Longer programs have more that can be changed.
+    let mut choose =
+        || random.choose_multiple(programs, 3).into_iter().max_by_key(|program| program.len()).unwrap();
+    let (original, other) = (choose(), choose());
+    let mut program: Vec<String> = original.iter().map(|&piece| piece.into()).collect();
+    for _ in 0..random.usize(1..4) {
+        let donor = if random.u8(..4) == 0 { other } else { original };
+        let (at, from) = (random.usize(..program.len() - 8), random.usize(..donor.len() - 8));
+        let is_name = |piece: &&str| piece.starts_with(char::is_alphanumeric);
+        match random.u32(..6) {
+            0 => drop(program.drain(at..at + random.usize(1..8))),
+            1 => program[at] = format!(" {} ", words[random.usize(..words.len())]),
+            2 => program.insert(at, donor[from..from + random.usize(1..8)].concat()),
+            // The remaining changes often leave a program that reaches the later stages.
+            3 => {
+                let statement = donor[from..].split_inclusive(|&piece| piece == ";").nth(1);
+                if let Some(end) = program[at..].iter_mut().find(|piece| *piece == ";") {
+                    *end += &statement.unwrap_or_default().concat();
+                }
+            }
+            choice => {
+                let new = match choice {
+                    4 => donor[from..].iter().copied().find(is_name),
+                    _ => random.choice(words).copied(),
+                };
+                if let Some(old) = program[at..].iter_mut().find(|piece| is_name(&piece.as_str())) {
+                    *old = new.unwrap_or("0").into();
                 }
             }
         }
-        header.clone() + &program.concat()
-    };
-    fuzz(1500, generate, |source| {
-        let outcome = build(source, "-cl-std=CL2.0");
-        assert!(outcome.value.is_some() || outcome.log.contains("error"));
-    });
+    }
+    program.concat()
 }
 
 #[test]
-fn any_options_are_refused_or_survive_a_binary() {
-    fuzz(
-        3000,
-        |random| soup(random, OPTIONS, 6),
-        |text| {
-            let _ = Options::parse(text, Step::Link);
-            if Options::parse(text, Step::Compile).is_ok()
-                && let Some(object) = compile("kernel void k(global int *p) { *p = 1; }", text).value
-            {
-                assert!(restore(object.unit()).value.is_some());
-            }
-        },
-    );
+fn fuzz_front_end() {
+    let (sources, words) = (corpus(), WORDS.split(' ').collect::<Vec<_>>());
+    let programs: Vec<_> = sources.iter().map(|source| pieces(source)).collect();
+    let test = |source: &String| {
+        // With no version named, a source that fails as 1.2 is read again as 3.0.
+        is_accepted(&build(source, ["", "-cl-std=CL2.0", "-cl-std=CL3.0 -g"][source.len() % 3]))
+    };
+    on_a_large_stack(|| fuzz(1500, |random| mutant(random, &programs, &words), test));
+}
+
+/// Whatever options a source compiles with, its binary must open again.
+#[test]
+fn fuzz_build_options() {
+    let test = |text: &String| {
+        let _ = Options::parse(text, Step::Link);
+        let is_valid = Options::parse(text, Step::Compile).is_ok();
+        let object = is_valid.then(|| compile("kernel void k(global int *p) { *p = 1; }", text).value);
+        object.flatten().map(|object| value(restore(object.unit()))).is_some()
+    };
+    on_a_large_stack(|| fuzz(3000, |random| soup(random, OPTIONS, &[" ", " ", ""], 6), test));
 }

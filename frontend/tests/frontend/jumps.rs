@@ -1,9 +1,9 @@
 //! Random tangles of `goto`, `switch` and loops must take the path that a plain reading of them takes.
 
+use ferrocl_fuzz::{Rng, fuzz};
 use ferrocl_ir::Op;
 use ferrocl_ir::interpret::Machine;
 
-use crate::fuzz::seeds;
 use crate::{build, value};
 
 /// Labels passed before a program returns.
@@ -22,7 +22,7 @@ enum Step {
 }
 
 struct Program {
-    random: fastrand::Rng,
+    random: Rng,
     source: String,
     steps: Vec<Step>,
     /// How many are placed, and how many there will be.
@@ -108,13 +108,19 @@ impl Program {
     }
 }
 
+impl AsRef<[u8]> for Program {
+    fn as_ref(&self) -> &[u8] {
+        self.source.as_bytes()
+    }
+}
+
 #[test]
 fn random_jumps_keep_their_paths() {
-    for seed in seeds(300) {
+    let generate = |random: &mut Rng| {
         // Now and then, enough labels that loops nest deeply.
-        let all_labels = if seed % 16 == 0 { 100 } else { 8 };
+        let all_labels = if random.u8(..16) == 0 { 100 } else { 8 };
         let mut program = Program {
-            random: fastrand::Rng::with_seed(seed),
+            random: random.fork(),
             source: String::new(),
             steps: Vec::new(),
             labels: 0,
@@ -123,18 +129,22 @@ fn random_jumps_keep_their_paths() {
         while program.labels < all_labels {
             program.statements(3);
         }
+        program
+    };
+    fuzz(300, generate, |program| {
         let source = format!(
             "#define BIT ((state = state * 1664525 + 1013904223) >> 31)
             kernel void k(global uint *path, uint state) {{ int fuel = {FUEL}; {} }}",
             program.source
         );
-        let module = value(build(&source, ""));
-        for state in (0..8).map(|_| program.random.u32(..)).collect::<Vec<_>>() {
+        let (module, mut random) = (value(build(&source, "")), program.random.clone());
+        for state in (0..8).map(|_| random.u32(..)) {
             let outside =
                 &mut |op, _: &[u64]| if matches!(op, Op::Arg { offset: 0, .. }) { 0 } else { state.into() };
             let mut machine = Machine { functions: &module.functions, lanes: 1, memory: vec![0; 4], outside };
             machine.call(module.kernels[0].entry, &[]);
-            assert_eq!(machine.memory, program.path(state).to_le_bytes(), "seed {seed}: {source}");
+            assert_eq!(machine.memory, program.path(state).to_le_bytes());
         }
-    }
+        true
+    });
 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use ferrocl_fuzz::{Rng, damage, fuzz};
 use tempfile::TempDir;
 
 use super::Child;
-use super::binaries::{damage, rounds};
 use super::prelude::*;
 
 /// In a child, runs the kernels that `KERNELS` asks for with the cache on.
@@ -44,20 +44,43 @@ fn an_entry_is_written_once_and_again_only_if_it_is_damaged() {
     if ran_as_child() {
         return;
     }
-    let (folder, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(3));
+    let (folder, mut random) = (TempDir::new().unwrap(), Rng::with_seed(3));
     let run = || (user(folder.path(), 12, "").passes(), entries(folder.path())).1;
-    let mut before = run();
+    let before = run();
     assert_eq!((before.len(), &run()), (12, &before));
-    for _ in 0..rounds(3) {
-        // The first is a whole entry under another's name.
-        fs::copy(&before[1].0, &before[0].0).unwrap();
-        before[1..]
-            .iter()
-            .for_each(|(path, _)| fs::write(path, damage(&fs::read(path).unwrap(), &mut random)).unwrap());
-        let after = run();
-        assert!(before.iter().zip(&after).all(|(old, new)| old.0 == new.0 && old.1 != new.1));
-        before = after;
+    // The first is a whole entry under another's name.
+    fs::copy(&before[1].0, &before[0].0).unwrap();
+    for (path, _) in &before[1..] {
+        fs::write(path, damage(&fs::read(path).unwrap(), &mut random)).unwrap();
     }
+    assert!(before.iter().zip(&run()).all(|(old, new)| old.0 == new.0 && old.1 != new.1));
+}
+
+/// Whatever a kernel's entry holds, its answer is right.
+#[test]
+fn fuzz_cache_entries() {
+    if !in_child() {
+        let folder = TempDir::new().unwrap();
+        return assert!(user(folder.path(), 0, "").0.stdout(Stdio::null()).status().unwrap().success());
+    }
+    let (context, home) = (Context::new(driver()).unwrap(), std::env::var("XDG_CACHE_HOME").unwrap());
+    smoke(&context, 7);
+    // The entry is written in the background, under a name that starts with a dot until it is whole.
+    let path = loop {
+        let files = fs::read_dir(Path::new(&home).join("ferrocl")).into_iter().flatten().map(Result::unwrap);
+        match files.filter(|file| !file.file_name().as_encoded_bytes().starts_with(b".")).last() {
+            Some(file) => break file.path(),
+            None => std::thread::sleep(Duration::from_millis(1)),
+        }
+    };
+    let whole = fs::read(&path).unwrap();
+    let generate =
+        |random: &mut Rng| if random.u8(..8) == 0 { whole.clone() } else { damage(&whole, random) };
+    fuzz(100, generate, |entry| {
+        fs::write(&path, entry).unwrap();
+        smoke(&context, 7);
+        *entry == whole
+    });
 }
 
 #[test]
@@ -104,7 +127,7 @@ fn processes_share_a_cold_cache_while_some_are_killed_and_it_is_deleted() {
     if ran_as_child() {
         return;
     }
-    let (folder, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(4));
+    let (folder, mut random) = (TempDir::new().unwrap(), Rng::with_seed(4));
     let start = |_| user(folder.path(), rounds(20), "").0.stdout(Stdio::null()).spawn().unwrap();
     let mut survivors: Vec<_> = (0..rounds(6).min(40)).map(start).collect();
     for mut victim in survivors.split_off(rounds(4).min(32)) {

@@ -79,7 +79,7 @@ mod prelude {
     pub use ferrocl_client::sys::*;
     pub use ferrocl_client::{Context, Event, Kernel, Memory, Program, Queue, Range};
 
-    pub use super::{child, in_child, open, pointer, pointer_mut, ran_in_child, smoke};
+    pub use super::{child, in_child, open, pointer, pointer_mut, ran_in_child, rounds, smoke};
     pub use crate::harness::{Test, context, context_with, driver};
 }
 
@@ -116,6 +116,11 @@ pub fn smoke(context: &Context, factor: u32) {
     assert!(
         queue.read::<u32>(&buffer).unwrap().into_iter().eq((0..ITEMS).map(|g| g.wrapping_mul(factor) + 1))
     );
+}
+
+/// A count that `FERROCL_TEST_SCALE` multiplies, for a long run.
+pub fn rounds(quick: usize) -> usize {
+    quick * env::var("FERROCL_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
 }
 
 /// Whether this process was started by [`child`].

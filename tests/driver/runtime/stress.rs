@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use super::binaries::rounds;
 use super::prelude::*;
 
 /// The threads, file descriptors and mappings of this process, and its resident megabytes.

@@ -1,0 +1,103 @@
+//! The loop that the fuzzing tests share. `docs/testing.md` says how to run them for long.
+
+#![forbid(unsafe_code)]
+
+use std::io::{Write, stderr};
+use std::os::unix::fs::FileExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use cpu_time::ProcessTime;
+pub use fastrand::Rng;
+use rlimit::Resource;
+use tempfile::NamedTempFile;
+
+/// In a long run, a case that takes more CPU time than this has hung.
+const CASE_SECONDS: u64 = 10;
+/// In a long run, the most address space that the process may take.
+const MEMORY_BYTES: u64 = 4 << 30;
+
+fn variable(name: &str) -> Option<u64> {
+    Some(std::env::var(name).ok()?.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
+/// Gives `test` an input for each of `quick` seeds, or for as many as fit in `FERROCL_FUZZ_SECONDS`.
+///
+/// `test` fails by panicking. It tells whether the input was accepted, which shows how deep the inputs reach.
+pub fn fuzz<Input: AsRef<[u8]>>(
+    quick: u64,
+    mut generate: impl FnMut(&mut Rng) -> Input,
+    mut test: impl FnMut(&Input) -> bool,
+) {
+    let first = variable("FERROCL_FUZZ_SEED").unwrap_or(0);
+    let long_run = variable("FERROCL_FUZZ_SECONDS").map(LongRun::start);
+    let (mut tried, mut accepted) = (0, 0);
+    while long_run.as_ref().map_or(tried < quick, |run| Instant::now() < run.end) {
+        let seed = first + tried;
+        let input = generate(&mut Rng::with_seed(seed));
+        if let Some(run) = &long_run {
+            run.begin_case(seed, input.as_ref());
+        }
+        match catch_unwind(AssertUnwindSafe(|| test(&input))) {
+            Ok(is_accepted) => accepted += u64::from(is_accepted),
+            Err(_) => panic!("seed {seed}:\n{}", String::from_utf8_lossy(input.as_ref())),
+        }
+        tried += 1;
+    }
+    if long_run.is_some() {
+        announce(&format!("tried {tried} cases from seed {first}; {accepted} were accepted"));
+    }
+}
+
+/// Prints even where the test harness captures output.
+fn announce(line: &str) {
+    writeln!(stderr(), "{line}").unwrap();
+}
+
+/// Has the system end the process at a hang or at runaway memory. The limits are those of the whole process, so
+/// a quick run, which shares it with other tests, has none.
+struct LongRun {
+    end: Instant,
+    /// Holds the current case, and outlives the process only if that is killed.
+    record: NamedTempFile,
+}
+
+impl LongRun {
+    fn start(seconds: u64) -> LongRun {
+        Resource::AS.set(MEMORY_BYTES, MEMORY_BYTES).unwrap();
+        let record = NamedTempFile::with_prefix("ferrocl-fuzz-").unwrap();
+        announce(&format!("if a signal ends this process, its last case is in {}", record.path().display()));
+        LongRun { end: Instant::now() + Duration::from_secs(seconds), record }
+    }
+
+    fn begin_case(&self, seed: u64, input: &[u8]) {
+        let case = [format!("// seed {seed}\n").as_bytes(), input].concat();
+        let file = self.record.as_file();
+        file.write_all_at(&case, 0).and_then(|()| file.set_len(case.len() as u64)).unwrap();
+        let deadline = ProcessTime::now().as_duration().as_secs() + CASE_SECONDS;
+        Resource::CPU.set(deadline, Resource::CPU.get_hard().unwrap()).unwrap();
+    }
+}
+
+/// Up to `most` of the words, which spaces part, each after one of the `separators`.
+pub fn soup(random: &mut Rng, words: &str, separators: &[&str], most: usize) -> String {
+    let words: Vec<&str> = words.split(' ').collect();
+    let count = random.usize(1..=most);
+    let mut pick = |list: &[&str]| list[random.usize(..list.len())].to_owned();
+    (0..count).map(|_| pick(separators) + &pick(&words)).collect()
+}
+
+/// Changes a few bytes, adds or removes one, or cuts the end off.
+pub fn damage(bytes: &[u8], random: &mut Rng) -> Vec<u8> {
+    let mut damaged = bytes.to_vec();
+    let at = random.usize(..bytes.len());
+    match random.u8(..8) {
+        0 => damaged.truncate(at.max(1)),
+        1 => damaged.insert(at, random.u8(..)),
+        2 => drop(damaged.remove(at)),
+        // Where this hits a length, it makes it huge.
+        3 => drop(damaged.splice(at..at, std::iter::repeat_n(0xff, random.usize(1..10)))),
+        _ => (0..random.usize(1..4)).for_each(|_| damaged[random.usize(..bytes.len())] = random.u8(..)),
+    }
+    if damaged == bytes { damage(bytes, random) } else { damaged }
+}
