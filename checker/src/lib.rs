@@ -5,7 +5,7 @@
 //!
 //! - A pointer carries the number of its object in its top bits, so it keeps its provenance wherever it goes.
 //! - A value has a taint: which of its bits are uninitialised, and the variable that they came from.
-//! - Work-items run one at a time, so a record of one write and one read for each cell of memory shows a race.
+//! - Work-items run one at a time, so a few records for each cell of memory are enough to show a race.
 
 mod abi;
 pub mod contents;

@@ -104,6 +104,31 @@ print(read(memory).sum())"""
     assert (ran.stdout, len(errors(ran)), ran.returncode) == ("8\n", 1, 1)
 
 
+@pytest.mark.parametrize("name", ["scatter_bytes", "tiny_groups", "one_group"])
+def test_the_worst_cases_add_less_than_nine_times_their_buffers(name):
+    plain, checked = (
+        ferrocl(way, "--", sys.executable, HERE / "memory.py", name) for way in ("run", "check")
+    )
+    assert 1 < float(checked.stdout.split()[1]) - float(plain.stdout.split()[1]) < 9
+
+
+def test_a_race_names_both_work_items_however_far_apart():
+    ran = ferrocl(
+        "check",
+        *host(r'''
+build("""kernel void k(global uchar *a) {
+    size_t i = get_global_id(0);
+    if (get_group_id(0) % 3) barrier(CLK_GLOBAL_MEM_FENCE);
+    a[i] = i;
+    if (i == 299999) a[i] = a[70001];
+}""")(queue, (300000,), (48,), buffer(np.zeros(300000, np.uint8))).wait()'''),
+    )
+    assert [line.split(" = ")[1] for line in ran.stderr.splitlines() if " = work-item" in line] == [
+        "work-item 299999 (local id 47 in group 6249), kernel `k`, 1 time",
+        "work-item 70001 (local id 17 in group 1458)",
+    ]
+
+
 def test_a_stray_write_is_not_carried_out():
     ran = ferrocl(
         "check",

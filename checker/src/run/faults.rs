@@ -7,8 +7,8 @@ use ferrocl_ir::{ArgKind, ImageKind, Loc, Space};
 use rustc_hash::FxHashMap;
 
 use super::Run;
-use super::cells::Record;
 use super::races::{Actor, COPIER, Order};
+use super::record::Record;
 use crate::abi::variable_of;
 use crate::description::{Variable, What};
 use crate::report::{Call, Finding, Kind, Place, Position, counted};

@@ -57,7 +57,7 @@ impl Run<'_> {
         (group.number, group.items, group.copies) = (number, items, 0);
         group.arrived.resize(items, false);
         group.asked.clear();
-        self.races.begin_group();
+        self.races.begin_group(number);
         self.memory.local_objects.iter().for_each(|&object| self.declare(object, 0));
     }
 

@@ -6,8 +6,10 @@ mod access;
 mod cells;
 mod faults;
 mod group;
+mod history;
 mod objects;
 mod races;
+mod record;
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -92,7 +94,7 @@ impl<'a> Run<'a> {
     /// The buffers and the data must be as `setup` says for as long as the run lives.
     pub unsafe fn new(setup: Setup<'a>) -> Option<Run<'a>> {
         let mut races = Races::new(setup.description, setup.local.iter().product::<u64>() as usize);
-        let memory = Memory::new(&setup, &mut races.areas)?;
+        let memory = Memory::new(&setup, &mut races.cells)?;
         Some(Run {
             setup,
             memory,

@@ -7,8 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrocl_ir::{ArgKind, Space};
 
-use super::cells::Cells;
-use super::races::LOCAL;
+use super::cells::{Cells, LOCAL};
 use super::{Map, Run, Setup};
 use crate::abi::{self, ADDRESS_MASK, Entry, Header, MOST_TAGS, TAG_SHIFT, WIDEST};
 use crate::contents::{self, Contents};
@@ -112,7 +111,7 @@ pub struct Memory {
 
 impl Memory {
     /// Lays the objects out, and makes their areas. Gives nothing if there is no room.
-    pub fn new(setup: &Setup, areas: &mut Vec<Cells>) -> Option<Memory> {
+    pub fn new(setup: &Setup, cells: &mut Cells) -> Option<Memory> {
         let description = setup.description;
         let mut local_end = u64::from(WIDEST);
         let mut objects: Vec<Object> =
@@ -134,8 +133,8 @@ impl Memory {
                 _ => {}
             }
         }
-        areas.push(Cells::new(staging, staging + frames));
-        share_areas(&mut objects, areas);
+        assert_eq!(cells.add_area(staging..staging + frames), LOCAL);
+        share_areas(&mut objects, cells);
         let table: Vec<Entry> = objects.iter().enumerate().map(entry).collect();
         let tags = table.len().min(MOST_TAGS) as u64;
         let header = Header {
@@ -237,7 +236,7 @@ fn place(setup: &Setup, source: &crate::description::Object, local_end: &mut u64
 }
 
 /// Gives global objects that overlap one area, if any of them is written.
-fn share_areas(objects: &mut [Object], areas: &mut Vec<Cells>) {
+fn share_areas(objects: &mut [Object], cells: &mut Cells) {
     let mut rest: Vec<&mut Object> =
         objects.iter_mut().filter(|object| !object.is_shadowed() && object.size > 0).collect();
     rest.sort_by_key(|object| object.start);
@@ -250,8 +249,8 @@ fn share_areas(objects: &mut [Object], areas: &mut Vec<Cells>) {
         let sharing;
         (sharing, rest) = rest.split_at_mut(count);
         if sharing.iter().any(|object| object.is_written) {
-            sharing.iter_mut().for_each(|object| object.area = Some(areas.len()));
-            areas.push(Cells::new(start, end));
+            let area = cells.add_area(start..end);
+            sharing.iter_mut().for_each(|object| object.area = Some(area));
         }
     }
 }
@@ -317,8 +316,8 @@ impl Run<'_> {
             let mut object = Object::of_allocation(0, Space::Global, &contents);
             let known = memory.objects.iter().position(|known| known.addresses() == object.addresses());
             return Target::Object(known.unwrap_or_else(|| {
-                (object.area, object.contents) = (Some(self.races.areas.len()), Some(contents));
-                self.races.areas.push(Cells::new(object.start, object.addresses().end));
+                object.area = Some(self.races.cells.add_area(object.addresses()));
+                object.contents = Some(contents);
                 self.memory.objects.push(object);
                 self.memory.objects.len() - 1
             }));

@@ -1,22 +1,36 @@
 //! Decides whether two accesses are ordered.
 //!
 //! Groups run one after another, and time is counted in epochs: one begins with each group and at each barrier.
-//! So the epoch of an earlier access tells whether it was another group's, or came before a barrier. Keeping the
-//! oldest access that is still unordered is enough to find a race on every cell that has one.
+//! So the epoch of an earlier access tells whether it was another group's, or came before a barrier.
+//!
+//! A cell keeps the oldest read or atomic that is still unordered, as any other work-item's write races with that.
+//! But at the edge of a loop or branch that holds a barrier, work-items take turns without meeting, so the oldest
+//! one's author may itself come back to write. For that case the cell also keeps a second work-item's, as a witness.
 //!
 //! Atomics order accesses more coarsely than a vector clock would. An access counts as ordered if its work-item has
 //! done any atomic since, and the current one has looked at the result of any. That can miss a race between the two
 //! sides of an atomic, but it never blames a lock or a flag.
+//!
+//! Beside the cells, all that is kept has a limit in proportion to them. Past it a race can be missed, but none is
+//! made up.
 
 use ferrocl_builtins::constants::{GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE, MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
 
-use super::cells::{Cell, Cells, Record};
+use super::cells::{Cell, Cells, LOCAL};
+use super::history::History;
+use super::record::Record;
+use crate::abi::WIDEST;
 use crate::description::{Description, Site, What};
 
 /// The work-item that a group's asynchronous copies are put down to.
 pub const COPIER: u32 = MAX_WORK_GROUP_SIZE;
-/// The area of local memory.
-pub const LOCAL: usize = 0;
+
+/// The history may have this many entries, and so may the lists of unpublished accesses together; or, if that is
+/// more, one for every so many bytes that have cells.
+const LEAST_ENTRIES: usize = 1 << 15;
+const BYTES_PER_ENTRY: u64 = 256;
+/// An empty list keeps room for this many.
+const SPARE_ENTRIES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
@@ -47,18 +61,50 @@ struct Meetings {
     fenced: [u32; 2],
 }
 
-struct Group {
-    start: u32,
-    /// What the group did before this epoch has been published by an atomic.
-    published: u32,
+/// Some bytes of an area.
+#[derive(Clone)]
+struct Span {
+    area: u32,
+    bytes: u32,
+    address: u64,
+}
+
+/// For each work-item, the cells in which it has a record of this epoch that it has not published. There are no
+/// lists if nothing acquires.
+struct Unpublished {
+    lists: Vec<Vec<Span>>,
+    entries: usize,
+}
+
+impl Unpublished {
+    #[inline]
+    fn add(&mut self, item: u32, span: Span) {
+        let Some(list) = self.lists.get_mut(item as usize) else { return };
+        let is_extended = |last: &&mut Span| {
+            (last.area, last.address + u64::from(last.bytes)) == (span.area, span.address)
+                && last.bytes + span.bytes <= WIDEST
+        };
+        match list.last_mut().filter(is_extended) {
+            Some(last) => last.bytes += span.bytes,
+            None => {
+                list.push(span);
+                self.entries += 1;
+            }
+        }
+    }
+
+    fn clear(&mut self, item: usize) {
+        let list = &mut self.lists[item];
+        self.entries -= list.len();
+        list.clear();
+        list.shrink_to(SPARE_ENTRIES);
+    }
 }
 
 pub struct Races<'a> {
-    /// Stretches of memory that do not overlap.
-    pub areas: Vec<Cells>,
+    pub cells: Cells,
     clock: Clock<'a>,
-    /// For each work-item, the accesses of this epoch that it has not published.
-    unpublished: Vec<Vec<(u32, u32, u64)>>,
+    unpublished: Unpublished,
 }
 
 struct Clock<'a> {
@@ -66,50 +112,52 @@ struct Clock<'a> {
     /// What a chain counts for in a record's place: zero if there is no room for chains.
     chain_step: u32,
     now: u32,
-    group_start: u32,
+    history: History,
     /// For the group, and for sub-groups.
     meetings: [Meetings; 2],
-    groups: Vec<Group>,
-    /// How many groups came before the first of `groups`.
-    forgotten: u64,
     /// Whether each work-item may know what others have published.
     acquired: Vec<bool>,
 }
 
 impl<'a> Races<'a> {
     pub fn new(description: &'a Description, items: usize) -> Races<'a> {
-        let (sites, items) = (description.sites.len() as u64, if description.acquires { items } else { 0 });
+        let (sites, listeners) =
+            (description.sites.len() as u64, if description.acquires { items } else { 0 });
         let has_room = (1..=Record::PLACES).contains(&(sites * u64::from(description.chains)));
         let clock = Clock {
             description,
             chain_step: if has_room { sites as u32 } else { 0 },
             now: 0,
-            group_start: 0,
+            history: History::new(),
             meetings: Default::default(),
-            groups: Vec::new(),
-            forgotten: 0,
-            acquired: vec![false; items],
+            acquired: vec![false; listeners],
         };
-        Races { areas: Vec::new(), clock, unpublished: vec![Vec::new(); items] }
+        let unpublished = Unpublished { lists: vec![Vec::new(); listeners], entries: 0 };
+        Races { cells: Cells::new(items), clock, unpublished }
+    }
+
+    #[inline]
+    fn most_entries(&self) -> usize {
+        LEAST_ENTRIES.max((self.cells.bytes / BYTES_PER_ENTRY) as usize)
     }
 
     fn next_epoch(&mut self) -> u32 {
         let clock = &mut self.clock;
         if clock.now + 1 == Record::EPOCHS {
-            self.areas.iter_mut().for_each(Cells::forget);
-            clock.forgotten += clock.groups.len() as u64 - 1;
-            (clock.groups, clock.meetings) = (vec![Group { start: 1, published: 0 }], Default::default());
-            (clock.now, clock.group_start) = (1, 1);
+            self.cells.forget();
+            (clock.now, clock.meetings) = (1, Default::default());
+            clock.history.restart(clock.now);
         }
-        self.unpublished.iter_mut().for_each(Vec::clear);
+        if self.unpublished.entries > 0 {
+            (0..self.unpublished.lists.len()).for_each(|item| self.unpublished.clear(item));
+        }
         clock.now += 1;
         clock.now
     }
 
-    pub fn begin_group(&mut self) {
-        let start = self.next_epoch();
-        self.clock.group_start = start;
-        self.clock.groups.push(Group { start, published: 0 });
+    pub fn begin_group(&mut self, number: u64) {
+        let (start, most) = (self.next_epoch(), self.most_entries());
+        self.clock.history.begin_group(number, start, most);
         self.clock.acquired.fill(false);
     }
 
@@ -131,7 +179,7 @@ impl<'a> Races<'a> {
         let (clock, sites) = (&self.clock, self.clock.description.sites.len() as u32);
         let actor =
             Actor { site: record.place() % sites, chain: record.place() / sites, item: record.item() };
-        (actor, clock.forgotten + clock.group_of(record) as u64, clock.chain_step != 0)
+        (actor, clock.history.group_of(record.epoch()), clock.chain_step != 0)
     }
 
     /// Records an access, and gives one that it races with. `is_same` tells if a write leaves some bytes as they are.
@@ -143,18 +191,26 @@ impl<'a> Races<'a> {
         (actor, site): (Actor, &Site),
         is_same: impl Fn(u64, u32) -> bool,
     ) -> Option<Race> {
-        let (clock, mut race, mut is_kept) = (&self.clock, None, false);
+        let (clock, mut race, mut is_unlisted) = (&self.clock, None, false);
         let place = actor.site + actor.chain * clock.chain_step;
-        let new = Record::new(clock.now, actor.item, site.what != What::Read, place);
-        self.areas[area].update(address, site.bytes, |cell, address, bytes| {
-            let before = *cell;
+        let mut new = Record::new(clock.now, actor.item, site.what != What::Read, place);
+        // An access that cannot be listed could not be published later.
+        if self.unpublished.entries >= self.most_entries() {
+            new = new.published();
+        }
+        let awaits_atomic = |cell: &Cell| {
+            let is_own = |record: Record| record.is_beside(new) && !record.is_published();
+            clock.description.acquires && [cell.write, cell.read, cell.witness].into_iter().any(is_own)
+        };
+        self.cells.update(area, address, site.bytes, |cell, address, bytes| {
+            let is_listed = awaits_atomic(cell);
             if let Some((other, order)) = clock.update(cell, (new, site), area, || is_same(address, bytes)) {
                 race.get_or_insert(Race { other, order, address });
             }
-            is_kept |= cell.write != before.write || cell.read != before.read;
+            is_unlisted |= !is_listed && awaits_atomic(cell);
         });
-        if is_kept && let Some(list) = self.unpublished.get_mut(actor.item as usize) {
-            list.push((area as u32, site.bytes, address));
+        if is_unlisted {
+            self.unpublished.add(actor.item, Span { area: area as u32, bytes: site.bytes, address });
         }
         race
     }
@@ -162,31 +218,27 @@ impl<'a> Races<'a> {
     /// Notes what an atomic or volatile access does to the order of others.
     #[inline]
     pub fn synchronise(&mut self, item: u32, site: &Site) {
-        let Some(list) = self.unpublished.get_mut(item as usize) else { return };
+        let Some(list) = self.unpublished.lists.get(item as usize) else { return };
         let clock = &mut self.clock;
         clock.acquired[item as usize] |= site.sync.acquires;
         if !site.sync.is_atomic || site.what == What::Read {
             return;
         }
         let own = Record::new(clock.now, item, false, 0);
-        clock.groups.last_mut().expect("a group is running").published = clock.now;
-        for (area, bytes, address) in list.drain(..) {
-            self.areas[area as usize].update(address, bytes, |cell, _, _| {
-                for record in
-                    [&mut cell.write, &mut cell.read].into_iter().filter(|record| record.is_beside(own))
-                {
+        clock.history.publish(clock.now);
+        for span in list {
+            self.cells.update(span.area as usize, span.address, span.bytes, |cell, _, _| {
+                let records = [&mut cell.write, &mut cell.read, &mut cell.witness];
+                for record in records.into_iter().filter(|record| record.is_beside(own)) {
                     *record = record.published();
                 }
             });
         }
+        self.unpublished.clear(item as usize);
     }
 }
 
 impl Clock<'_> {
-    fn group_of(&self, record: Record) -> usize {
-        self.groups.partition_point(|group| group.start <= record.epoch()) - 1
-    }
-
     fn site(&self, record: Record) -> &Site {
         let sites = &self.description.sites;
         &sites[record.place() as usize % sites.len()]
@@ -195,8 +247,9 @@ impl Clock<'_> {
     /// How an earlier access stands to one that a work-item makes now.
     #[inline]
     fn order(&self, old: Record, item: u32, area: usize) -> Order {
-        let order = if old.epoch() < self.group_start {
-            if area == LOCAL || old == Record::NONE { Order::Ordered } else { Order::Concurrent }
+        let order = if old.epoch() < self.history.group_start() {
+            let is_gone = old == Record::NONE || area == LOCAL || !self.history.remembers(old.epoch());
+            if is_gone { Order::Ordered } else { Order::Concurrent }
         } else if old.item() == item {
             Order::Ordered
         } else {
@@ -212,7 +265,7 @@ impl Clock<'_> {
         };
         let is_told = |item: u32| {
             self.acquired.get(item as usize) == Some(&true)
-                && (old.is_published() || old.epoch() < self.groups[self.group_of(old)].published)
+                && (old.is_published() || self.history.is_published(old.epoch()))
         };
         if order != Order::Ordered && is_told(item) { Order::Ordered } else { order }
     }
@@ -226,10 +279,22 @@ impl Clock<'_> {
         area: usize,
         is_same: impl FnOnce() -> bool,
     ) -> Option<(Record, Order)> {
-        let Cell { write, read } = *cell;
-        let (to_write, to_read) = (self.order(write, new.item(), area), self.order(read, new.item(), area));
+        let (Cell { write, read, witness }, item) = (*cell, new.item());
+        let (to_write, to_read) = (self.order(write, item, area), self.order(read, item, area));
+        let to_witness =
+            if witness == Record::NONE { Order::Ordered } else { self.order(witness, item, area) };
         let clashes = |old: Record, order: Order| {
             (order != Order::Ordered && !may_meet(self.site(old), site)).then_some((old, order))
+        };
+        let clashes_with_any = || {
+            clashes(write, to_write)
+                .or_else(|| clashes(read, to_read))
+                .or_else(|| clashes(witness, to_witness))
+        };
+        let needs_witness = |kept: Record| {
+            to_witness == Order::Ordered
+                && self.description.has_barrier
+                && kept.epoch() >= self.history.group_start()
         };
         if !new.is_write() {
             // A work-item's own plain write shows every race that its read would.
@@ -237,22 +302,27 @@ impl Clock<'_> {
                 write.is_beside(new) && !write.is_published() && !self.site(write).sync.is_atomic;
             if to_read == Order::Ordered && !is_covered {
                 cell.read = new;
+            } else if !is_covered && needs_witness(read) {
+                cell.witness = new;
             }
-            return clashes(write, to_write);
+            return clashes(write, to_write)
+                .or_else(|| witness.is_write().then(|| clashes(witness, to_witness))?);
         }
         if site.sync.is_atomic {
             // A plain write stays until a barrier has made it safe for the others' atomics.
-            let stays =
-                to_write == Order::Concurrent || (write.is_beside(new) && !self.site(write).sync.is_atomic);
-            cell.write = if stays { write } else { new };
-            return clashes(write, to_write).or_else(|| clashes(read, to_read));
+            let follows_own_write = write.is_beside(new) && !self.site(write).sync.is_atomic;
+            if to_write != Order::Concurrent && !follows_own_write {
+                cell.write = new;
+            } else if to_write == Order::Concurrent && needs_witness(write) {
+                cell.witness = new;
+            }
+            return clashes_with_any();
         }
         let is_repeat = to_write != Order::Ordered && !self.site(write).sync.is_atomic && is_same();
-        *cell = Cell {
-            write: new,
-            read: if is_repeat || to_read == Order::Ordered { Record::NONE } else { read },
-        };
-        if is_repeat { None } else { clashes(write, to_write).or_else(|| clashes(read, to_read)) }
+        let unless_past = |old, order| if is_repeat || order == Order::Ordered { Record::NONE } else { old };
+        *cell =
+            Cell { write: new, read: unless_past(read, to_read), witness: unless_past(witness, to_witness) };
+        if is_repeat { None } else { clashes_with_any() }
     }
 }
 

@@ -189,3 +189,62 @@ kernel void copies_share_an_event(global int *out, global const int *in) {
     event_t stored = async_work_group_strided_copy(out + get_group_id(0), even, 16, 4, 0);
     wait_group_events(1, &stored);
 }
+
+kernel void bitonic_step(global int *data) {
+    local int keys[16];
+    int l = get_local_id(0);
+    keys[l] = data[get_global_id(0)] * 7 % 13;
+    for (int size = 2; size <= 16; size *= 2)
+        for (int step = size / 2; step > 0; step /= 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            int other = l ^ step;
+            if (other > l && (keys[l] > keys[other]) == !(l & size)) {
+                int t = keys[l];
+                keys[l] = keys[other], keys[other] = t;
+            }
+        }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    data[get_global_id(0)] = keys[l];
+}
+
+kernel void iterates_until_nothing_changes(global int *data) {
+    local int changed;
+    int value = data[get_global_id(0)];
+    do {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        changed = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (value > 1)
+            value /= 2, changed = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    } while (changed);
+    data[get_global_id(0)] = value;
+}
+
+// run: 64/16 256,zero
+kernel void hash_table_insert(global int *slots) {
+    int key = get_global_id(0) % 20 + 1;
+    for (int at = key * 7 % 32;; at = (at + 1) % 32) {
+        int old = slots[at];
+        if (old == 0)
+            old = atomic_cmpxchg(&slots[at], 0, key);
+        if (old == 0 || old == key)
+            break;
+    }
+    atomic_inc(&slots[32 + key]);
+}
+
+// run: 64/16 256,zero 256
+kernel void chained_scan(volatile global int *ready, global int *sums) {
+    int g = get_group_id(0);
+    if (get_local_id(0) == 0) {
+        int before = 0;
+        if (g > 0) {
+            while (!atomic_or(&ready[g - 1], 0)) {}
+            before = sums[g - 1];
+        }
+        sums[g] = before + g;
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        atomic_xchg(&ready[g], 1);
+    }
+}

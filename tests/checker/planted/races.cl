@@ -159,3 +159,44 @@ kernel void copy_with_unequal_arguments(global const int *in) {
     event_t copied = async_work_group_copy(tile, in + get_local_id(0), 16, 0); // <- async-copy
     wait_group_events(1, &copied);
 }
+
+kernel void broadcast_overwritten_by_its_first_reader(global int *out) {
+    local int pivot;
+    int sum = 0;
+    for (int round = 0; round < 3; round++) {
+        if (get_local_id(0) == 0)
+            pivot = round; // <- race
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sum += pivot;      // <- race
+    }
+    out[get_global_id(0)] = sum;
+}
+
+kernel void bytes_overwritten_by_their_first_reader(global int *out) {
+    local uchar tile[16];
+    int l = get_local_id(0), sum = 0;
+    for (int round = 0; round < 3; round++) {
+        tile[l] = l + round;            // <- race
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sum += tile[l];
+        sum += l > 0 ? tile[l - 1] : 0; // <- race
+    }
+    out[get_global_id(0)] = sum;
+}
+
+kernel void counter_reset_for_the_next_round(global int *out) {
+    local int count;
+    for (int round = 0; round < 3; round++) {
+        if (get_local_id(0) == 0)
+            count = 0;      // <- race
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_inc(&count); // <- race
+    }
+}
+
+// run: 64/16 256 4,zero
+kernel void counter_orders_only_what_came_before(global int *out, global int *count) {
+    int slot = atomic_inc(count);
+    if (slot < 2)
+        out[0] = slot; // <- race
+}
