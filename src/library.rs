@@ -1,11 +1,14 @@
 //! The driver library that this binary carries, and a temporary copy of it that can be loaded.
 
+use std::fs::Permissions;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use ferrocl_client::{Context, Driver, sys};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 pub static BYTES: &[u8] = ferrocl_embed::driver_library!();
 pub const FILE_NAME: &str = "libferrocl.so";
@@ -20,7 +23,19 @@ pub fn icd_text(library: &Path) -> Vec<u8> {
     [library.as_os_str().as_bytes(), b"\n"].concat()
 }
 
-/// A private folder with the library and its `.icd` file. It is removed on drop.
+/// Writes a file that only its owner can change. It writes beside the path and renames, as running programs may
+/// have an old library mapped.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().context("the path has no folder")?;
+    std::fs::create_dir_all(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// A folder with the library and its `.icd` file, which no other user can change. It is removed on drop.
 pub struct Unpacked {
     folder: TempDir,
     pub driver: Driver,
@@ -30,10 +45,13 @@ impl Unpacked {
     pub fn new() -> Result<Self> {
         const HINT: &str = "set TMPDIR to a writable folder from which programs may run";
         let unpack = || -> Result<Self> {
-            let folder = TempDir::with_prefix("ferrocl-")?;
+            let folder = tempfile::Builder::new()
+                .prefix("ferrocl-")
+                .permissions(Permissions::from_mode(0o755))
+                .tempdir()?;
             let library = folder.path().join(FILE_NAME);
-            fs_err::write(&library, BYTES)?;
-            fs_err::write(folder.path().join(ICD_NAME), icd_text(&library))?;
+            replace(&library, BYTES)?;
+            replace(&folder.path().join(ICD_NAME), &icd_text(&library))?;
             // A loader passes over a library that it cannot load in silence, so find that out here.
             Ok(Self { driver: Driver::open(library)?, folder })
         };

@@ -130,6 +130,14 @@ impl Build {
 fn source(file: &Path) -> Result<Vec<u8>> {
     let text = fs_err::read(file)?;
     let name = file.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
-    let body = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&text);
-    Ok([format!("#line 1 \"{name}\"\n").as_bytes(), body].concat())
+    let line = format!("#line 1 \"{name}\"\n");
+    let in_utf16 = |bytes_of: fn(u16) -> [u8; 2]| line.encode_utf16().flat_map(bytes_of).collect();
+    // A byte order mark has to stay first, and the line has to be in the encoding that it names.
+    let (mark, line): (usize, Vec<u8>) = match text[..] {
+        [0xff, 0xfe, ..] => (2, in_utf16(u16::to_le_bytes)),
+        [0xfe, 0xff, ..] => (2, in_utf16(u16::to_be_bytes)),
+        [0xef, 0xbb, 0xbf, ..] => (3, line.into()),
+        _ => (0, line.into()),
+    };
+    Ok([&text[..mark], &line, &text[mark..]].concat())
 }

@@ -30,7 +30,8 @@ impl Cache {
             bytes += metadata.len();
         }
         let verb = if self.clear { "removed " } else { "" };
-        writeln!(stdout(), "{}: {verb}{count} entries, {}", folder.display(), ByteSize(bytes))?;
+        let noun = if count == 1 { "entry" } else { "entries" };
+        writeln!(stdout(), "{}: {verb}{count} {noun}, {}", folder.display(), ByteSize(bytes))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,15 +1,12 @@
 //! `ferrocl install` and `ferrocl uninstall`: two files, the library and the `.icd` file that names it.
 
-use std::fs::Permissions;
 use std::io::{ErrorKind, Write, stdout};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail};
-use tempfile::NamedTempFile;
 
-use crate::library::{self, FILE_NAME, ICD_NAME, VENDORS, icd_text};
+use crate::library::{self, FILE_NAME, ICD_NAME, VENDORS, icd_text, replace};
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -26,6 +23,11 @@ struct Files {
 impl Place {
     pub fn install(self) -> Result<ExitCode> {
         let files = self.files()?;
+        // Every user has to reach the system's new folders, and `sudo` keeps a stricter mask than this.
+        if self.prefix.is_none() {
+            // SAFETY: the call has no preconditions.
+            unsafe { libc::umask(0o022) };
+        }
         for (path, bytes) in [(&files.library, library::BYTES), (&files.icd, &icd_text(&files.library))] {
             replace(path, bytes).with_context(|| self.failure("write", path))?;
             writeln!(stdout(), "wrote {}", path.display())?;
@@ -80,15 +82,4 @@ impl Place {
         let hint = if self.prefix.is_none() { " (use sudo, or --prefix)" } else { "" };
         format!("cannot {verb} {}{hint}", path.display())
     }
-}
-
-/// Writes beside the file and renames, as running programs may have the old library mapped.
-fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().context("the path has no folder")?;
-    std::fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
-    file.persist(path)?;
-    Ok(())
 }

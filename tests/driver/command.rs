@@ -24,7 +24,7 @@ impl Home {
         self.0.path()
     }
 
-    fn write(&self, name: &str, text: &str) {
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
         let path = self.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
@@ -131,6 +131,25 @@ fn build_points_at_an_error_by_its_file() {
 }
 
 #[test]
+fn build_reads_utf16() {
+    let home = Home::new();
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        let source = "\u{FEFF}kernel void k() {\r\n    missing;\r\n}";
+        home.write("wide.cl", source.encode_utf16().flat_map(bytes_of).collect::<Vec<_>>());
+        let errors = home.fail(&["build", "wide.cl"]);
+        assert!(errors.starts_with("wide.cl:2:5: error"), "{errors}");
+    }
+}
+
+#[test]
+fn no_other_user_can_change_the_unpacked_driver() {
+    let script =
+        r#"umask 0; "$0" run -- sh -c 'stat -c %a "$OCL_ICD_VENDORS" "$OCL_ICD_VENDORS"/ferrocl.icd'"#;
+    let output = Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_ferrocl")]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "755\n644\n");
+}
+
+#[test]
 fn install_and_uninstall_leave_other_vendors_alone() {
     let home = Home::new();
     home.write("my env/etc/OpenCL/vendors/other.icd", "libabsent.so\n");
@@ -163,7 +182,7 @@ fn the_cache_is_counted_and_cleared() {
     let home = Home::new();
     assert!(home.succeed(&["cache"]).contains(": 0 entries"));
     home.write("cache/ferrocl/entry", "12345");
-    assert!(home.succeed(&["cache"]).contains(": 1 entries, 5 B"));
+    assert!(home.succeed(&["cache"]).contains(": 1 entry, 5 B"));
     home.succeed(&["cache", "--clear"]);
     assert!(home.succeed(&["cache"]).contains(": 0 entries"));
 }

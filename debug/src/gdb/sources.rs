@@ -1,5 +1,6 @@
 //! Puts the sources that a program was given as strings into files, since gdb reads no others.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 use std::{env, fs, io};
 
@@ -23,7 +24,9 @@ impl Sources {
     /// The program's own source becomes `KERNEL/source.cl`, after its first kernel. gdb takes any tail of a path.
     pub fn new(module: &Module) -> io::Result<Sources> {
         let parent = env::var_os(SOURCES_VARIABLE).map_or_else(env::temp_dir, PathBuf::from);
-        let folder = TempDir::with_prefix_in("ferrocl-", parent)?;
+        // The program never meant its sources to be on disk for other users to read.
+        let private = fs::Permissions::from_mode(0o700);
+        let folder = tempfile::Builder::new().prefix("ferrocl-").permissions(private).tempdir_in(parent)?;
         let kernel = shorten(module.kernels.first().map_or("program", |kernel| &kernel.name));
         let mut paths = Vec::new();
         for (number, file) in module.files.iter().enumerate() {
