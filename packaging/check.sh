@@ -1,28 +1,30 @@
 #!/usr/bin/env bash
 # Builds the packages into dist/, installs the last commit in every way, and runs a kernel through each.
-# The `deb` and `system` ways change this machine for a moment and need root.
+# The `deb` and `system` ways change this machine for a moment and need root. Kernels run on the first
+# platform, so no other driver may be registered.
 # usage: check.sh [library|crates|cargo-path|cargo-git|wheel|pip-git|deb|prefix|system ...]
 set -euo pipefail
 source=$(realpath "$(dirname "$0")/..")
+# One folder for all the release builds, so that the dependencies are compiled once.
+CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-$source/target/packaging}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 unset OCL_ICD_VENDORS OCL_ICD_FILENAMES OPENCL_VENDOR_PATH
-export XDG_CACHE_HOME=$work/cache PIP_DISABLE_PIP_VERSION_CHECK=1
-# One folder for all the builds, so that the dependencies are compiled once.
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$source/target/packaging}
+export CARGO_TARGET_DIR XDG_CACHE_HOME=$work/cache PIP_DISABLE_PIP_VERSION_CHECK=1
 git clone -q "$source" checkout
 cc "$source/examples/saxpy.c" -o saxpy -lOpenCL
 
 fail() { echo "check.sh: $*" >&2 && exit 1; }
 on_ferrocl() { "$@" | grep '^Ferrocl: .* right' || fail "$* did not run on Ferrocl"; }
-finds_nothing() { ! "$@" 2>/dev/null | grep Ferrocl || fail "$* still finds Ferrocl"; }
+finds_nothing() { ! grep Ferrocl <("$@" 2>/dev/null) || fail "$* still finds Ferrocl"; }
 built() { checkout/packaging/build.sh; }
 
-# The command must not need the folder that it was built in.
+# The command must need neither the checkout nor the folder that it was built in.
 command_works() {
+    mv checkout checkout.away
     mv "$CARGO_TARGET_DIR" "$CARGO_TARGET_DIR.away"
-    trap 'mv "$CARGO_TARGET_DIR.away" "$CARGO_TARGET_DIR"' EXIT
+    trap 'mv "$CARGO_TARGET_DIR.away" "$CARGO_TARGET_DIR"; mv checkout.away checkout' EXIT
     "$1" demo
     on_ferrocl "$1" run -- ./saxpy
 }
@@ -45,7 +47,13 @@ check_library() {
     ! nm -D --defined-only stripped.so | grep -vE ' (cl[A-Z]|__jit_debug_)' || fail "the library exports too much"
 }
 
-check_crates() { cargo package --locked --workspace --manifest-path checkout/Cargo.toml; }
+# Cargo builds each crate from its archive, which needs no optimising. It would reuse what it had unpacked for an
+# earlier run in the same folder.
+check_crates() {
+    cargo package --locked --workspace --manifest-path checkout/Cargo.toml --target-dir crates \
+        --config profile.dev.opt-level=0 --config 'profile.dev.package."*".opt-level=0' \
+        --config profile.dev.debug=false --config profile.dev.incremental=false
+}
 
 check_cargo-path() {
     cargo install --locked --root by-path --path checkout
@@ -95,7 +103,8 @@ check_system() {
     "$ferrocl" doctor
 }
 
-[ $# -gt 0 ] || set -- library cargo-path wheel deb prefix system cargo-git pip-git crates
+# pip's own clone is newer than the checkout, so with it first only `cargo-git` compiles Ferrocl for release again.
+[ $# -gt 0 ] || set -- pip-git library cargo-path wheel deb prefix system cargo-git crates
 for way; do
     echo "== $way"
     ("check_$way")
