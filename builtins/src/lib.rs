@@ -26,6 +26,7 @@ mod table;
 mod types;
 mod work_item;
 
+pub use atomic::emit_atomic;
 pub use call::{Library, MathMode, Operand};
 pub use ferrocl_ir::ImageKind;
 pub use printf::{PrintArgument, printf};

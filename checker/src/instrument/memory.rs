@@ -5,6 +5,7 @@
 
 use std::mem::offset_of;
 
+use ferrocl_builtins::emit_atomic;
 use ferrocl_ir::{Access, Atomic, Binary, Function, Hint, Inst, Mem, Op, Query, Space, Type, Value, Values};
 use ferrocl_optimizer::rewrite::Rewrite;
 
@@ -311,7 +312,7 @@ impl Pass<'_, '_> {
             Taint::mix(&mut self.b, &taints, Type::BOOL).origin,
         ];
         let address = self.serve(Service::Atomic, site, &operands);
-        let old = self.b.atomic(atomic, raw(access.mem, 0), address, &self.map.all(&args[1..]));
+        let old = emit_atomic(&mut self.b, atomic, raw(access.mem, 0), address, &self.map.all(&args[1..]));
         if let Some((result, old)) = result.zip(old) {
             let staging = self.header(offset_of!(Header, staging));
             let [_, origin] = self.shadow_of(staging, 0);

@@ -89,9 +89,9 @@ impl<T: Copy> Scoped<T> {
 /// Comparing spellings takes time in the square of their length.
 const LONGEST_SUGGESTED: usize = 64;
 
-const TYPEDEFS: [(&str, Kind); 19] = {
+const TYPEDEFS: &[(&str, Kind)] = {
     use Scalar::*;
-    [
+    &[
         ("size_t", Kind::Number(ULong, 1)),
         ("uintptr_t", Kind::Number(ULong, 1)),
         ("ptrdiff_t", Kind::Number(Long, 1)),
@@ -106,9 +106,11 @@ const TYPEDEFS: [(&str, Kind); 19] = {
         ("atomic_uint", Kind::Atomic(UInt)),
         ("atomic_long", Kind::Atomic(Long)),
         ("atomic_ulong", Kind::Atomic(ULong)),
+        ("atomic_half", Kind::Atomic(Half)),
         ("atomic_float", Kind::Atomic(Float)),
         ("atomic_double", Kind::Atomic(Double)),
         ("atomic_size_t", Kind::Atomic(ULong)),
+        ("atomic_intptr_t", Kind::Atomic(Long)),
         ("atomic_uintptr_t", Kind::Atomic(ULong)),
         ("atomic_ptrdiff_t", Kind::Atomic(Long)),
     ]
@@ -124,7 +126,6 @@ fn predeclared_type(name: &str) -> Option<Kind> {
     });
     let image =
         || Some(Kind::Image(IMAGE_TYPES.iter().find(|image| image.1 == name)?.0, ImageAccess::ReadOnly));
-    let name = if name == "atomic_intptr_t" { "atomic_long" } else { name };
     number.or_else(image).or_else(|| Some(TYPEDEFS.iter().find(|typedef| typedef.0 == name)?.1))
 }
 

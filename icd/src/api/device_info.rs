@@ -26,8 +26,8 @@ const FIRST_VENDOR_QUERY: cl_device_info = 0x4000;
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
 const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
-/// Addition, minimum and maximum, in global and in local memory.
-const FLOAT_ATOMICS: cl_bitfield = 0b110 | 0b110 << 16;
+/// Loads and stores, addition, and minimum and maximum: in global memory, and 16 bits up in local memory.
+const FLOAT_ATOMICS: cl_bitfield = 0b111 | 0b111 << 16;
 
 #[apply(query!)]
 fn clGetDeviceInfo(device: Ref<Device>, name: cl_device_info) -> Result<Info> {
@@ -153,8 +153,9 @@ fn arithmetic(_: &Ref<Device>, name: cl_device_info) -> Result<Info> {
         CL_DEVICE_HALF_FP_CONFIG => FP_BASICS,
         CL_DEVICE_SINGLE_FP_CONFIG => FP_BASICS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
         CL_DEVICE_DOUBLE_FP_CONFIG => FP_BASICS | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF,
-        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT | CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => FLOAT_ATOMICS,
-        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => 0u64,
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT
+        | CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT
+        | CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => FLOAT_ATOMICS,
     }
 }
 

@@ -42,6 +42,19 @@ kernel void neighbouring_bytes(global uchar *bytes) {
     bytes[get_global_id(0)] += 1;
 }
 
+// run: 64/16 8,zero
+kernel void atomic_halves_beside_plain_ones(global half *cells) {
+    local atomic_half own[3];
+    if (get_local_id(0) == 0)
+        atomic_store(own + 2, 0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_fetch_add(own + 2, 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_fetch_max((global atomic_half *)cells + 1, atomic_load(own + 2));
+    if (get_global_id(0) == 5)
+        cells[0] = 1;
+}
+
 kernel void components_of_one_vector(global int4 *out) {
     size_t i = get_global_id(0);
     switch (i % 4) {
