@@ -1,10 +1,15 @@
 //! The functions that work-groups and sub-groups call together.
 
+use std::ops::Range;
+
 use super::PRELUDE;
 use crate::harness::Test;
 
 /// Gives a work-item's result from the values of its group and its place among them.
 type Meaning = fn(&[i32], usize) -> i32;
+
+/// The same, where a work-item that does not make the call has no value.
+type ActiveMeaning = fn(&[Option<i32>], usize) -> i32;
 
 const COLLECTIVES: &[(&str, Meaning)] = &[
     ("reduce_add(x)", |all, _| all.iter().sum()),
@@ -58,7 +63,13 @@ fn sub_group_collectives() {
 
 #[test]
 fn sub_group_shuffles_and_ids() {
-    let cases: [(&str, Meaning); 7] = [
+    let cases: [(&str, Meaning); 13] = [
+        ("get_sub_group_eq_mask().x", |_, own| 1 << own),
+        ("get_sub_group_lt_mask().x", |_, own| (1 << own) - 1),
+        ("get_sub_group_le_mask().x", |_, own| (2 << own) - 1),
+        ("get_sub_group_gt_mask().x", |_, own| 0x10000 - (2 << own)),
+        ("get_sub_group_ge_mask().x", |_, own| 0x10000 - (1 << own)),
+        ("get_sub_group_id() * 16 + get_sub_group_local_id() == get_local_linear_id()", |_, _| 1),
         ("sub_group_ballot_bit_count((uint4)~0)", |_, _| 16),
         ("sub_group_clustered_rotate(x, -1, 4)", |all, own| all[own / 4 * 4 + (own + 3) % 4]),
         ("sub_group_shuffle(x, get_sub_group_size() - 1 - get_sub_group_local_id())", |all, own| {
@@ -72,27 +83,98 @@ fn sub_group_shuffles_and_ids() {
     check("char", [20, 2], 16, &cases.map(|(expression, meaning)| (expression.to_owned(), meaning)));
 }
 
+/// Checks calls that only the work-items with a positive `x` make.
+fn check_divergent<F: Fn(&[Option<i32>], usize) -> i32>(
+    ty: &str,
+    cases: impl IntoIterator<Item = (String, F)>,
+) {
+    let divergent = |(call, meaning): (String, F)| {
+        let expected = move |all: &[i32], own: usize| {
+            let active: Vec<_> = all.iter().map(|&x| (x > 0).then_some(x)).collect();
+            active[own].map_or(-1, |_| meaning(&active, own))
+        };
+        (format!("in[i] > 0 ? (int)sub_group_{call} : -1"), expected)
+    };
+    check(ty, [21, 2], 16, &cases.into_iter().map(divergent).collect::<Vec<_>>());
+}
+
 #[test]
 fn sub_group_functions_see_only_the_active_work_items() {
-    fn active(all: &[i32]) -> impl Iterator<Item = i32> {
-        all.iter().copied().filter(|&x| x > 0)
+    fn above(least: i32, all: &[Option<i32>]) -> impl DoubleEndedIterator<Item = i32> {
+        all.iter().enumerate().filter(move |(_, x)| **x > Some(least)).map(|(lane, _)| lane as i32)
     }
-    let cases: [(&str, Meaning); 9] = [
-        ("elect()", |all, own| (active(&all[..own]).count() == 0).into()),
-        ("broadcast_first(x)", |all, _| active(all).next().unwrap()),
-        ("non_uniform_all(x > 0)", |_, _| 1),
-        ("non_uniform_all_equal(x)", |all, own| active(all).all(|x| x == all[own]).into()),
-        ("ballot_exclusive_scan(sub_group_ballot(x > 1))", |all, own| {
-            active(&all[..own]).filter(|&x| x > 1).count() as i32
+    let cases: [(&str, ActiveMeaning); 14] = [
+        ("elect()", |all, own| (above(0, all).next() == Some(own as i32)).into()),
+        ("broadcast_first(x)", |all, _| *all.iter().flatten().next().unwrap()),
+        ("non_uniform_broadcast(x, sub_group_ballot_find_msb(sub_group_ballot(1)))", |all, _| {
+            *all.iter().flatten().last().unwrap()
         }),
-        ("ballot_find_msb(sub_group_ballot(1))", |all, _| all.iter().rposition(|&x| x > 0).unwrap() as i32),
-        ("non_uniform_reduce_mul(x)", |all, _| active(all).product()),
-        ("non_uniform_scan_inclusive_xor(x)", |all, own| active(&all[..=own]).fold(0, |sum, x| sum ^ x)),
-        ("clustered_reduce_add(x, 4)", |all, own| active(all.chunks(4).nth(own / 4).unwrap()).sum()),
+        ("non_uniform_all(x > 0)", |_, _| 1),
+        ("non_uniform_all(x > 1)", |all, _| above(0, all).eq(above(1, all)).into()),
+        ("non_uniform_any(x <= 0)", |_, _| 0),
+        ("non_uniform_any(x == 1)", |all, _| all.contains(&Some(1)).into()),
+        ("non_uniform_all_equal(x)", |all, own| all.iter().flatten().all(|&x| Some(x) == all[own]).into()),
+        ("ballot(x > 1).x", |all, _| above(1, all).map(|lane| 1 << lane).sum()),
+        ("inverse_ballot(sub_group_ballot(x > 1))", |all, own| (all[own] > Some(1)).into()),
+        ("ballot_bit_extract(sub_group_ballot(1), 3)", |all, _| all[3].is_some().into()),
+        ("ballot_inclusive_scan(sub_group_ballot(x > 1))", |all, own| above(1, &all[..=own]).count() as i32),
+        ("ballot_exclusive_scan(sub_group_ballot(x > 1))", |all, own| above(1, &all[..own]).count() as i32),
+        ("ballot_find_lsb(sub_group_ballot(1))", |all, _| above(0, all).next().unwrap()),
     ];
-    for (call, meaning) in cases {
-        let expected = move |all: &[i32], own: usize| if all[own] > 0 { meaning(all, own) } else { -1 };
-        check("int", [21, 2], 16, &[(format!("x > 0 ? sub_group_{call} : -1"), expected)]);
+    check_divergent("int", cases.map(|(call, meaning)| (call.to_owned(), meaning)));
+}
+
+/// The name of what a reduction does, its identity, and its meaning.
+type Operation = (&'static str, i32, fn(i32, i32) -> i32);
+
+const OPERATIONS: [Operation; 10] = [
+    ("add", 0, i32::wrapping_add),
+    ("mul", 1, i32::wrapping_mul),
+    ("min", i32::MAX, i32::min),
+    ("max", i32::MIN, i32::max),
+    ("and", -1, |a, b| a & b),
+    ("or", 0, |a, b| a | b),
+    ("xor", 0, |a, b| a ^ b),
+    ("logical_and", 1, |a, b| (a != 0 && b != 0).into()),
+    ("logical_or", 0, |a, b| (a != 0 || b != 0).into()),
+    ("logical_xor", 0, |a, b| ((a != 0) != (b != 0)).into()),
+];
+
+#[test]
+fn non_uniform_and_clustered_arithmetic() {
+    /// The start of a name, the end of its arguments, and the work-items that it covers for one of them.
+    type Form = (&'static str, &'static str, fn(usize) -> Range<usize>);
+    let forms: [Form; 6] = [
+        ("non_uniform_reduce", "", |_| 0..16),
+        ("non_uniform_scan_inclusive", "", |own| 0..own + 1),
+        ("non_uniform_scan_exclusive", "", |own| 0..own),
+        ("clustered_reduce", ", 1", |own| own..own + 1),
+        ("clustered_reduce", ", 4", |own| own & !3..(own | 3) + 1),
+        ("clustered_reduce", ", 16", |_| 0..16),
+    ];
+    for (name, identity, apply) in OPERATIONS {
+        let case = |(form, cluster, covered): Form| {
+            let meaning = move |all: &[Option<i32>], own| {
+                covered(own).filter_map(|lane| Some((*all.get(lane)?)? - 1)).fold(identity, apply)
+            };
+            (format!("{form}_{name}(x - 1{cluster})"), meaning)
+        };
+        check_divergent("int", forms.map(case));
+    }
+}
+
+#[test]
+fn sub_group_functions_take_every_type() {
+    let cases: [(&str, Meaning); 5] = [
+        ("sub_group_scan_inclusive_add(Y)", |all, own| all[..=own].iter().map(|x| x + 4).sum()),
+        ("sub_group_clustered_reduce_max(Y, 2)", |all, own| all[own].max(all[own ^ 1]) + 4),
+        ("sub_group_rotate(Y, 3)", |all, own| all[(own + 3) % 16] + 4),
+        ("sub_group_rotate(Y, -17)", |all, own| all[(own + 15) % 16] + 4),
+        ("sub_group_broadcast((T3)(1, 2, Y), 5).z", |all, _| all[5] + 4),
+    ];
+    for ty in "char uchar short ushort int uint long ulong half float double".split(' ') {
+        let typed = |call: &str| call.replace('Y', "(T)(in[i] + 4)").replace('T', ty);
+        check(ty, [32, 1], 16, &cases.map(|(call, meaning)| (typed(call), meaning)));
     }
 }
 

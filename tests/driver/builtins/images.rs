@@ -15,7 +15,8 @@ fn round_trip<C: Number, P: Element + PartialEq>(
     pixel: &[P],
     back: [C; 4],
 ) {
-    let (ty, suffix) = (C::NAME, C::NAME.trim_end_matches("loat").trim_end_matches("nt"));
+    let (ty, suffix) =
+        (C::NAME, C::NAME.trim_end_matches("loat").trim_end_matches("alf").trim_end_matches("nt"));
     let source = format!(
         "kernel void k(write_only image2d_t target, read_only image2d_t source, {ty}4 color, global {ty}4 *out) {{
             write_image{suffix}(target, (int2)(0), color);
@@ -45,6 +46,12 @@ fn channels_convert_and_saturate() {
     round_trip((CL_RG, CL_UNSIGNED_INT16), [70_000u32, 9, 9, 9], &[65535u16, 9], [65535, 9, 0, 1]);
     round_trip((CL_R, CL_SIGNED_INT32), [i32::MIN, 9, 9, 9], &[i32::MIN], [i32::MIN, 0, 0, 1]);
     round_trip((CL_sRGBA, CL_UNORM_INT8), [0.0f32, -1.0, 1e-4, 1.0], &[0u8, 0, 0, 255], [0.0, 0.0, 0.0, 1.0]);
+}
+
+#[test]
+fn colours_can_be_halves() {
+    let color = [0.5, -2.0, 0.0, 1.0].map(f16::from_f32);
+    round_trip((CL_RG, CL_HALF_FLOAT), color, &color[..2], color);
 }
 
 #[test]

@@ -105,3 +105,43 @@ fn bad_images_and_regions_are_refused() {
         CL_INVALID_VALUE: enqueue clEnqueueCopyImageToBuffer(queue, image.raw(), buffer.raw(), start.as_ptr(), all.as_ptr(), 0);
     }
 }
+
+#[test]
+fn kernels_write_and_read_each_type_of_image() {
+    // The type in OpenCL C and in the API, the order of its channels, and a pixel with its place among the others.
+    let cases = [
+        ("1d", CL_MEM_OBJECT_IMAGE1D, CL_R, "2", 2),
+        ("1d_buffer", CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_R, "2", 2),
+        ("1d_array", CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_R, "(int2)(1, 1)", 5),
+        ("2d", CL_MEM_OBJECT_IMAGE2D, CL_R, "(int2)(1, 2)", 9),
+        ("2d_depth", CL_MEM_OBJECT_IMAGE2D, CL_DEPTH, "(int2)(1, 2)", 9),
+        ("2d_array", CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_R, "(int4)(3, 1, 1, 0)", 19),
+        ("2d_array_depth", CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_DEPTH, "(int4)(3, 1, 1, 0)", 19),
+        ("3d", CL_MEM_OBJECT_IMAGE3D, CL_R, "(int4)(3, 1, 1, 0)", 19),
+    ];
+    let (context, queue) = open();
+    for (name, kind, image_channel_order, at, place) in cases {
+        let mut pixels = [1f32; 24];
+        let (flags, host) = (CL_MEM_USE_HOST_PTR, pointer_mut(&mut pixels));
+        let format = cl_image_format { image_channel_order, image_channel_data_type: CL_FLOAT };
+        let (buffer, description) =
+            (new!(Memory, clCreateBuffer(context.raw(), flags, 96, host)), describe(kind, [4, 3, 2]));
+        let image = if kind == CL_MEM_OBJECT_IMAGE1D_BUFFER {
+            let description = cl_image_desc { buffer: buffer.raw(), ..description };
+            new!(Memory, clCreateImage(context.raw(), 0, &format, &description, null_mut()))
+        } else {
+            new!(Memory, clCreateImage(context.raw(), flags, &format, &description, host))
+        };
+        let source = format!(
+            "kernel void k(read_write image{name}_t image) {{
+                write_imagef(image, {at}, read_imagef(image, {at}) + get_image_width(image));
+                atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+                write_imagef(image, {at}, read_imagef(image, {at}) * 2);
+            }}"
+        );
+        let mut kernel = context.build(source, "-cl-std=CL3.0").unwrap().kernel("k").unwrap();
+        kernel.set_memory(0, &image).unwrap();
+        queue.launch(&kernel, &Range::new(&[1], &[])).unwrap().wait().unwrap();
+        assert_eq!(pixels, std::array::from_fn(|index| if index == place { 10.0 } else { 1.0 }), "{name}");
+    }
+}

@@ -64,6 +64,7 @@ mod binaries;
 mod buffers;
 mod cache;
 mod events;
+mod extensions;
 mod guest;
 mod images;
 mod launches;
