@@ -7,7 +7,7 @@ use ferrocl_codegen::{host_target, named_target};
 use ferrocl_ir::Target;
 use opencl_sys::cl_context_properties;
 
-use crate::memory::SharedMemory;
+use crate::memory::{SharedMemory, Spares};
 use crate::program::Cache;
 use crate::{Destructors, Device, Platform, Ref, Result, Settings, error, refuse, require};
 
@@ -21,6 +21,7 @@ pub struct Context {
     pub properties: Vec<cl_context_properties>,
     pub settings: Settings,
     pub shared_memory: SharedMemory,
+    pub(crate) spares: Spares,
     /// Never that of another context in this process, even a released one.
     pub(crate) id: u64,
     pub(crate) target: Target,
@@ -59,6 +60,7 @@ impl Context {
             devices: first_mentions.map(|(_, device)| device.clone()).collect(),
             properties,
             shared_memory: SharedMemory::default(),
+            spares: Spares::default(),
             id: COUNT.fetch_add(1, Relaxed),
             target,
             cache: Cache::new(&settings),

@@ -6,6 +6,7 @@ mod format;
 mod image;
 mod region;
 mod shared;
+mod spares;
 mod stream;
 mod transfer;
 
@@ -19,9 +20,10 @@ pub use image::{Image, ImageRequest};
 use opencl_sys::*;
 pub use region::{Pitches, Region};
 pub use shared::SharedMemory;
+pub(crate) use spares::Spares;
 
 use crate::device::{BASE_ALIGN, machine};
-use crate::{Context, Destructors, Error, Ref, Result, error, lock, require};
+use crate::{Context, Destructors, Ref, Result, error, lock, require};
 
 /// A buffer or an image.
 pub struct Memory {
@@ -93,21 +95,43 @@ impl Request {
         shape: [usize; 3],
         pitches: Pitches,
     ) -> Result<Ref<Memory>> {
-        let backing = if self.uses_host() {
-            Backing::Host(self.host as usize)
-        } else {
-            let failure = |cause: Error| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{}", cause.reason);
-            Backing::Own(Allocation::staggered(size).map_err(failure)?.listed(false))
+        let spare = (!self.uses_host()).then(|| self.context.spares.take(size)).flatten();
+        let is_dirty = spare.is_some();
+        let backing = match spare {
+            Some(block) => Backing::Own(block),
+            None if self.uses_host() => Backing::Host(self.host as usize),
+            None => Backing::Own(self.allocate(size)?),
         };
         let flags = if self.flags == 0 { CL_MEM_READ_WRITE } else { self.flags };
         let memory = Memory::new(self.context, self.properties, flags, size, image, backing);
+        let threads = memory.context.devices[0].compute_units;
+        let whole = || memory.region([0; 3], shape, Pitches::packed(shape));
         if flags & CL_MEM_COPY_HOST_PTR != 0 {
             // SAFETY: the caller of `Request::new` vouched for the pointer.
             let source = unsafe { Region::of_host(self.host, [0; 3], shape, pitches) }?;
-            let threads = memory.context.devices[0].compute_units;
-            transfer::copy(&memory.region([0; 3], shape, Pitches::packed(shape))?, &source, threads)?;
+            transfer::copy(&whole()?, &source, threads)?;
+        } else if is_dirty {
+            transfer::zero(&whole()?, threads)?;
         }
         Ok(memory)
+    }
+
+    fn allocate(&self, size: usize) -> Result<Allocation> {
+        let block = Allocation::staggered(size).or_else(|_| {
+            self.context.spares.clear();
+            Allocation::staggered(size)
+        });
+        Ok(block.map_err(|cause| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{}", cause.reason))?.listed(false))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // This object's destructors must run before those of its parent, which the next step may release.
+        drop(std::mem::take(&mut self.destructors));
+        if let Backing::Own(block) = std::mem::replace(&mut self.backing, Backing::Host(0)) {
+            self.context.spares.keep(block);
+        }
     }
 }
 

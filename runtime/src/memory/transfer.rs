@@ -83,6 +83,19 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
     })
 }
 
+/// Zeroes a contiguous region for the driver itself, so a profile does not show it.
+pub(super) fn zero(target: &Region, threads: usize) -> Result<()> {
+    let bytes = target.bytes();
+    let body = |pieces: &mut dyn Iterator<Item = usize>| {
+        for start in pieces.map(|piece| piece * PIECE) {
+            // SAFETY: the piece lies within the region.
+            unsafe { ((target.address + start) as *mut u8).write_bytes(0, PIECE.min(bytes - start)) };
+        }
+        Ok(())
+    };
+    parallel::share(bytes.div_ceil(PIECE), threads, true, &body).map(drop)
+}
+
 fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
     let row_bytes = if target.is_contiguous() { target.bytes() } else { target.shape[0] };
     target.note_write();

@@ -10,8 +10,10 @@ fn part(buffer: &Memory, flags: cl_mem_flags, origin: usize, size: usize) -> Mem
 #[test]
 fn a_new_buffer_is_zero_and_aligned_whatever_was_there_before() {
     for size in [1, 100, 5000, 300_000, (3 << 20) + 1] {
-        drop(context().buffer(&vec![0xEEu8; size]).unwrap());
         let (context, queue) = open();
+        for owner in [&context, &self::context()] {
+            drop(owner.buffer(&vec![0xEEu8; size]).unwrap());
+        }
         let buffer = new!(Memory, clCreateBuffer(context.raw(), 0, size, null_mut()));
         assert!(queue.read::<u8>(&buffer).unwrap().iter().all(|&byte| byte == 0));
         let mapped = cl!(clEnqueueMapBuffer(
