@@ -90,6 +90,15 @@ fn conversions_follow_c() {
 }
 
 #[test]
+fn a_star_takes_a_width_or_a_precision_from_the_arguments() {
+    for (width, precision, text) in [(6.0, 2.0, "  1.50|"), (-6.0, 0.0, "2     |"), (0.0, -1.0, "1.500000|")]
+    {
+        let arguments: [(_, &[f64]); 3] = [(Int, &[width]), (Int, &[precision]), (Float, &[1.5])];
+        assert_eq!(print("%*.*f|", &arguments), (text.into(), 0));
+    }
+}
+
+#[test]
 fn a_bad_format_prints_what_came_before_and_fails() {
     for format in ["a%", "a%y", "a%s", "a%n"] {
         assert_eq!(print(format, &[(Int, &[3.0])]), ("a".into(), -1), "{format}");

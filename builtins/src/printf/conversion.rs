@@ -3,10 +3,11 @@
 use std::iter::repeat_n;
 
 /// Bounds a width or precision, so that a mistyped one cannot exhaust memory.
-const LONGEST_FIELD: usize = 1 << 15;
+const LONGEST_FIELD: i64 = 1 << 15;
 
 pub(super) struct Conversion<'a> {
     flags: &'a [u8],
+    is_left_aligned: bool,
     width: usize,
     precision: Option<usize>,
     /// The size that the length modifier gives an integer.
@@ -20,16 +21,25 @@ fn take_while<'a>(text: &mut &'a [u8], allowed: &[u8]) -> &'a [u8] {
     taken
 }
 
-fn take_number(text: &mut &[u8]) -> usize {
+/// Reads a width or a precision: digits, or a `*` that stands for the next argument.
+fn take_number(text: &mut &[u8], argument: &mut impl FnMut() -> Option<i64>) -> Option<i64> {
+    if let Some(rest) = text.strip_prefix(b"*") {
+        *text = rest;
+        return argument().map(|number| number.clamp(-LONGEST_FIELD, LONGEST_FIELD));
+    }
     let digits = take_while(text, b"0123456789").iter();
-    digits.fold(0, |number, digit| (number * 10 + usize::from(digit - b'0')).min(LONGEST_FIELD))
+    Some(digits.fold(0, |number, digit| (number * 10 + i64::from(digit - b'0')).min(LONGEST_FIELD)))
 }
 
 impl<'a> Conversion<'a> {
-    /// Reads what follows a `%`.
-    pub fn parse(text: &mut &'a [u8]) -> Option<Self> {
-        let (flags, width) = (take_while(text, b"-+ #0"), take_number(text));
-        let precision = (!take_while(text, b".").is_empty()).then(|| take_number(text));
+    /// Reads what follows a `%`. `argument` takes the next argument, as an integer.
+    pub fn parse(text: &mut &'a [u8], mut argument: impl FnMut() -> Option<i64>) -> Option<Self> {
+        let (flags, width) = (take_while(text, b"-+ #0"), take_number(text, &mut argument)?);
+        let is_left_aligned = flags.contains(&b'-') || width < 0;
+        let precision = match take_while(text, b".") {
+            [] => None,
+            _ => usize::try_from(take_number(text, &mut argument)?).ok(),
+        };
         // The argument knows its own number of components.
         take_while(text, b"v0123456789");
         let length = take_while(text, b"hlzjtL");
@@ -40,7 +50,14 @@ impl<'a> Conversion<'a> {
             b"" | b"hl" if letter != b'p' => 32,
             _ => 64,
         };
-        Some(Conversion { flags, width, precision, bits, letter })
+        Some(Conversion {
+            flags,
+            is_left_aligned,
+            width: width.unsigned_abs() as usize,
+            precision,
+            bits,
+            letter,
+        })
     }
 
     fn has(&self, flag: u8) -> bool {
@@ -59,7 +76,7 @@ impl<'a> Conversion<'a> {
     fn pad(&self, out: &mut Vec<u8>, prefix: &str, body: &[u8], allows_zeros: bool) {
         let room = self.width.saturating_sub(prefix.len() + body.len());
         let (before, zeros, after) = match () {
-            _ if self.has(b'-') => (0, 0, room),
+            _ if self.is_left_aligned => (0, 0, room),
             _ if self.has(b'0') && allows_zeros => (0, room, 0),
             _ => (room, 0, 0),
         };

@@ -44,6 +44,29 @@ pub(crate) fn run(operands: &[u64], environment: &mut dyn Environment) -> i32 {
     if environment.print(&text) && is_valid { 0 } else { -1 }
 }
 
+/// One component of an argument, as the host gets it.
+#[derive(Clone, Copy)]
+struct Component {
+    description: u64,
+    bits: u64,
+}
+
+impl Component {
+    fn integer(self) -> i64 {
+        if self.description & IS_FLOAT == 0 { self.bits as i64 } else { self.float() as i64 }
+    }
+
+    fn float(self) -> f64 {
+        if self.description & IS_FLOAT == 0 { self.integer() as f64 } else { f64::from_bits(self.bits) }
+    }
+}
+
+fn take_argument<'a>(operands: &mut &'a [u64]) -> Option<impl Iterator<Item = Component> + use<'a>> {
+    let description = *operands.split_off_first()?;
+    let components = operands.split_off(..usize::from(description as u8))?;
+    Some(components.iter().map(move |&bits| Component { description, bits }))
+}
+
 /// Gives `None` at the first conversion that is malformed or lacks an argument.
 fn format(text: &mut Vec<u8>, operands: &[u64], environment: &dyn Environment) -> Option<()> {
     let (&address, mut operands) = operands.split_first()?;
@@ -55,19 +78,21 @@ fn format(text: &mut Vec<u8>, operands: &[u64], environment: &dyn Environment) -
             rest = &rest[usize::from(byte == b'%')..];
             continue;
         }
-        let conversion = Conversion::parse(&mut rest)?;
-        let description = *operands.split_off_first()?;
-        for (at, &bits) in operands.split_off(..description as u8 as usize)?.iter().enumerate() {
+        let conversion =
+            Conversion::parse(&mut rest, || Some(take_argument(&mut operands)?.next()?.integer()))?;
+        for (at, component) in take_argument(&mut operands)?.enumerate() {
             text.extend((at > 0).then_some(b','));
-            let is_float = description & IS_FLOAT != 0;
-            let integer = if is_float { f64::from_bits(bits) as i64 } else { bits as i64 };
-            let float = if is_float { f64::from_bits(bits) } else { integer as f64 };
+            let Component { description, bits } = component;
             match conversion.letter {
-                b'd' | b'i' | b'o' | b'u' | b'x' | b'X' | b'p' => conversion.integer(text, integer),
-                b'c' => conversion.text(text, &[integer as u8]),
+                b'd' | b'i' | b'o' | b'u' | b'x' | b'X' | b'p' => {
+                    conversion.integer(text, component.integer())
+                }
+                b'c' => conversion.text(text, &[component.integer() as u8]),
                 b's' if bits == 0 => conversion.text(text, b"(null)"),
                 b's' if description & IS_LONG != 0 => conversion.text(text, &environment.string(bits)),
-                b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => conversion.float(text, float),
+                b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => {
+                    conversion.float(text, component.float())
+                }
                 _ => return None,
             }
         }

@@ -13,7 +13,7 @@ use crate::types::Type;
 fn conversions(format: &[u8]) -> Vec<char> {
     let (mut letters, mut bytes) = (Vec::new(), format.iter().copied());
     while bytes.any(|byte| byte == b'%') {
-        for byte in bytes.by_ref().filter(|byte| !b"-+ #.0123456789vhl".contains(byte)) {
+        for byte in bytes.by_ref().filter(|byte| !b"-+ #.0123456789vhlzjtL".contains(byte)) {
             letters.extend((byte != b'%').then_some(if byte == b'*' { 'd' } else { byte.into() }));
             if byte != b'*' {
                 break;
