@@ -107,7 +107,6 @@ pub enum Inline {
     Auto,
     /// For functions that mostly fold away once their arguments are known.
     Always,
-    Never,
 }
 
 /// The arenas also hold instructions that simplification dropped: only the tree under [`Function::BODY`]

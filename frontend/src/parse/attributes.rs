@@ -69,14 +69,14 @@ const WITHOUT_ARGUMENTS: &[Flag] = &[
     ("overloadable", |all| all.overloadable = true),
     ("weak", |all| all.weak = true),
     ("always_inline", |all| all.inline = Inline::Always),
-    ("noinline", |all| all.inline = Inline::Never),
     ("opencl_unroll_hint", |all| all.unroll = Hint::Unroll(0)),
 ];
 
 /// Those that change nothing in what a kernel computes.
-const IGNORED: &str = "align_value amdgpu_flat_work_group_size amdgpu_waves_per_eu annotate artificial cold const \
-    convergent deprecated endian fallthrough flatten format gnu_inline hot malloc may_alias nodebug noduplicate \
-    nonnull noreturn nosvm nothrow optnone pure section unused used visibility warn_unused_result";
+const IGNORED: &str = "align_value amdgpu_flat_work_group_size amdgpu_waves_per_eu annotate artificial \
+    assume_aligned cold const convergent deprecated endian fallthrough flatten format gnu_inline hot leaf malloc \
+    may_alias nodebug noduplicate noescape noinline nomerge nonnull noreturn nosvm nothrow optnone pure \
+    returns_nonnull section unused used visibility warn_unused_result";
 
 /// `__name__` means the same as `name`.
 fn plain(name: &str) -> &str {
