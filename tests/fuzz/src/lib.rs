@@ -51,7 +51,7 @@ pub fn fuzz<Input: AsRef<[u8]>>(
 
 /// Prints even where the test harness captures output.
 fn announce(line: &str) {
-    writeln!(stderr(), "{line}").unwrap();
+    stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
 /// Has the system end the process at a hang or at runaway memory. The limits are those of the whole process, so
