@@ -226,12 +226,12 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn pragma_operator(&mut self, name: Token) -> Result<()> {
-        let [string] = self.operand(name)?[..] else {
+        let (operand, mut expanded) = (self.operand(name)?, Vec::new());
+        self.expand_list(&operand, &mut expanded)?;
+        let [string] = expanded[..] else {
             return Err(self.error(name.span, "_Pragma takes a parenthesized string literal"));
         };
-        let mut expanded = Vec::new();
-        self.expand_list(&[string], &mut expanded)?;
-        let text = self.string_value(expanded.first().copied().unwrap_or(name))?;
+        let text = self.string_value(string)?;
         self.charge_tokens(text.len() + 64, name.span)?;
         let mut line = self.lex_text("<scratch space>", &text);
         line.iter_mut().for_each(|token| token.span = name.span);

@@ -1,5 +1,7 @@
 //! Finds, opens and closes files.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -95,13 +97,16 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn read(&mut self, path: &Path, span: Span) -> Result<Arc<Text>> {
-        self.charge_bytes(path.metadata().map_or(0, |metadata| metadata.len() as usize), span)?;
-        if let Some(text) = self.texts.get(path) {
-            return Ok(text.clone());
+        if let Some(text) = self.texts.get(path).cloned() {
+            self.charge_bytes(text.clean.len(), span)?;
+            return Ok(text);
         }
-        let bytes = std::fs::read(path).map_err(|error| {
+        // Some files give more than their size says, or never end.
+        let (mut bytes, most) = (Vec::new(), limits::SOURCE_BYTES as u64 + 1);
+        File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)).map_err(|error| {
             self.fatal(span, format_args!("cannot open file '{}': {error}", path.display()))
         })?;
+        self.charge_bytes(bytes.len(), span)?;
         let text = Arc::new(Text::new(decode(&bytes)));
         self.texts.insert(path.into(), text.clone());
         Ok(text)

@@ -98,6 +98,13 @@ fn lines_are_renumbered_and_macros_saved() {
 }
 
 #[test]
+fn a_macro_may_make_the_string_of_a_pragma() {
+    let source =
+        "#define QUOTE(x) #x\n#define UNROLL(n) _Pragma(QUOTE(unroll n))\nvoid f() { UNROLL(4) for (;;); }";
+    assert!(value(compile(source, "")).unit().text.contains("#pragma unroll 4"));
+}
+
+#[test]
 fn options_define_macros_in_order() {
     let source = "_Static_assert(A == 1 && B(2) == 4 && M_PI == 3, \"\");\n#ifdef C\n#error\n#endif";
     assert_eq!(compile(source, "-D A -D 'B(x)=x * x' -DC -UC -DM_PI=3").log, "");
