@@ -194,11 +194,11 @@ impl Parser<'_> {
             let Fit::Doubtful(_, flag) = fit else { return Err(self.error(span, message)) };
             self.warning(flag, span, message);
         }
-        Ok(self.convert(value, target))
+        Ok(self.convert_whole(value, target))
     }
 
     pub(super) fn cast(&mut self, expr: ExprId, to: Type, span: Span) -> Result<ExprId> {
-        let mut value = self.value(expr);
+        let value = self.value(expr);
         let from = self.ty(value);
         let pointees = self.tree.types.pointee(to).zip(self.tree.types.pointee(from));
         let fault = match pointees {
@@ -213,12 +213,17 @@ impl Parser<'_> {
             return Err(self
                 .error(span, format!("casting {} to type {} {fault}", self.quoted(from), self.quoted(to))));
         }
-        if to.is_vector() && from.kind == Type::BOOL.kind {
-            // In a vector, true has every bit set.
+        Ok(self.convert_whole(value, to))
+    }
+
+    /// Converts for a cast or an assignment, which unlike an operator set every bit of a vector for true.
+    fn convert_whole(&mut self, mut value: ExprId, to: Type) -> ExprId {
+        let Expr { ty, span, .. } = self.expr(value);
+        if to.is_vector() && ty.kind == Type::BOOL.kind {
             let one = self.convert(value, Type::INT);
             value = self.node(ExprKind::Negate(one), Type::INT, span);
         }
-        Ok(self.convert(value, to))
+        self.convert(value, to)
     }
 
     pub(super) fn vector_literal(&mut self, ty: Type, parts: &[ExprId], span: Span) -> Result<ExprId> {

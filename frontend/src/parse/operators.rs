@@ -306,7 +306,9 @@ impl Parser<'_> {
         let [test, then, otherwise] = [test, then, otherwise].map(|operand| self.value(operand));
         let (condition, a, b) = (self.ty(test), self.ty(then), self.ty(otherwise));
         if condition.is_vector() {
-            let common = if a.kind == b.kind { a } else { self.common_type(then, otherwise, span)? };
+            // Scalars of one type are not promoted, but there are no vectors of `bool`.
+            let is_kept = a.kind == b.kind && a.kind != Type::BOOL.kind;
+            let common = if is_kept { a } else { self.common_type(then, otherwise, span)? };
             if condition.scalar().is_float()
                 || !common.is_number()
                 || ![1, condition.width()].contains(&common.width())

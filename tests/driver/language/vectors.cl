@@ -42,6 +42,9 @@ TEST {
     SAME((long2)(one) << 40, (long2)(1l << 40));
     SAME(-v % 5, (int4)(-4, -2, -3, -3));
     SAME((int2)((bool)one), (int2)(-1));
+    int2 assigned = (bool)one;
+    SAME(assigned + true, (int2)(0));
+    SAME((int2)(-one, one) ? true : false, (int2)(1, 0));
     SAME((float2)(float)one, 1.0f);
 
     int4 many[2] = {one, {1, (int2)(2, 3), 4}};
