@@ -275,9 +275,9 @@ impl Tree {
     }
 
     /// The function's name and parameter types, which tell overloads apart.
-    pub fn signature(&self, function: &Function) -> String {
+    pub fn signature(&self, function: &Function, type_name: impl Fn(Type) -> String) -> String {
         let params: Vec<_> =
-            function.params.iter().map(|&id| self.type_name(self.variables[id].ty.unqualified())).collect();
+            function.params.iter().map(|&id| type_name(self.variables[id].ty.unqualified())).collect();
         format!("{}({})", &self.origins.symbols[function.name], params.join(", "))
     }
 

@@ -286,17 +286,29 @@ impl Types {
     }
 
     /// The type as C spells it.
-    pub fn name(&self, mut ty: Type, symbols: &Symbols) -> String {
-        let mut declarator = String::new();
+    pub fn name(&self, ty: Type, symbols: &Symbols) -> String {
+        self.spell(ty, symbols, |ty| ty)
+    }
+
+    /// The same in every unit, whatever `typedef`s it was named by. Only a record without a tag keeps its own.
+    pub fn plain_name(&self, ty: Type, symbols: &Symbols) -> String {
+        self.spell(ty, symbols, |ty| match self.record(ty) {
+            Some(Record { tag: sym::EMPTY, .. }) => ty,
+            _ => Type { alias: sym::EMPTY, ..ty },
+        })
+    }
+
+    fn spell(&self, ty: Type, symbols: &Symbols, view: impl Fn(Type) -> Type) -> String {
+        let (mut ty, mut declarator) = (view(ty), String::new());
         while ty.alias == sym::EMPTY {
-            if let Some(inner) = self.pointee(ty) {
+            if let Some(inner) = self.pointee(ty).map(&view) {
                 let pointer = format!("*{}{declarator}", qualifiers(ty));
                 let needs_parentheses = inner.is_array() && inner.alias == sym::EMPTY;
                 declarator = if needs_parentheses { format!("({})", pointer.trim_end()) } else { pointer };
                 ty = inner;
             } else if let Some((element, length)) = self.elements(ty) {
                 declarator += &length.map_or("[]".into(), |length| format!("[{length}]"));
-                ty = element;
+                ty = view(element);
             } else {
                 break;
             }

@@ -101,7 +101,9 @@ pub fn link(trees: &[&Tree], is_checked: bool, log: &mut Log) -> Module {
 /// The name by which other units know something.
 fn link_name(tree: &Tree, item: Item) -> String {
     match item {
-        Item::Function(id) if tree.functions[id].is_overloadable => tree.signature(&tree.functions[id]),
+        Item::Function(id) if tree.functions[id].is_overloadable => {
+            tree.signature(&tree.functions[id], |ty| tree.types.plain_name(ty, &tree.origins.symbols))
+        }
         Item::Function(id) => tree.origins.symbols[tree.functions[id].name].into(),
         Item::Variable(id) => tree.origins.symbols[tree.variables[id].name].into(),
     }

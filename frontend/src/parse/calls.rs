@@ -69,7 +69,10 @@ impl Parser<'_> {
                     let function = &self.tree.functions[id];
                     self.note(
                         function.span,
-                        format!("candidate function: {}", self.tree.signature(function)),
+                        format!(
+                            "candidate function: {}",
+                            self.tree.signature(function, |ty| self.tree.type_name(ty))
+                        ),
                     );
                 }
                 Err(reported)

@@ -39,6 +39,15 @@ fn units_must_agree() {
 }
 
 #[test]
+fn overloads_link_whatever_their_types_are_called() {
+    let user = "typedef float real; __attribute__((overloadable)) int f(size_t, global real *);
+        kernel void k(global float *out) { *out = f(1, out); }";
+    let library = "__attribute__((overloadable)) int f(ulong n, global float *p) { return 1; }
+        __attribute__((overloadable)) int f(ulong n, local float *p) { return 2; }";
+    value(link_all(&[user, library]));
+}
+
+#[test]
 fn kernels_describe_their_arguments() {
     let source = "typedef struct { int a; } S; enum e { E };
         kernel __attribute__((reqd_work_group_size(2, 1 + 2, 4), vec_type_hint(uint4)))
