@@ -137,6 +137,11 @@ impl Parser<'_> {
             [only] if !self.ty(only).is_number() => {
                 self.suffixes(only).and_then(|operand| self.cast(operand, ty, span))?
             }
+            // A literal repeats the value of a `bool`, where a cast would set every bit.
+            [only] if self.ty(only).kind == Type::BOOL.kind => {
+                let number = self.promote(only);
+                self.cast(number, ty, span)?
+            }
             [only] => self.cast(only, ty, span)?,
             ref parts => self.vector_literal(ty, parts, span)?,
         };

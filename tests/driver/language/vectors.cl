@@ -41,7 +41,8 @@ TEST {
     SAME((char2)(one) << (char2)(7, 9), (char2)(-128, 2));
     SAME((long2)(one) << 40, (long2)(1l << 40));
     SAME(-v % 5, (int4)(-4, -2, -3, -3));
-    SAME((int2)((bool)one), (int2)(-1));
+    SAME((int2)(bool)one, (int2)(-1));
+    SAME((int2)((bool)one), (int2)(1));
     int2 assigned = (bool)one;
     SAME(assigned + true, (int2)(0));
     SAME((int2)(-one, one) ? true : false, (int2)(1, 0));
