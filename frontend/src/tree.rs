@@ -6,12 +6,13 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use ferrocl_builtins::Overload;
 use ferrocl_builtins::ops::{Operator, Relation};
 use ferrocl_ir::{Hint, Inline, Linkage};
+use rustc_hash::FxHashMap;
 
 use crate::Options;
 use crate::diagnostics::Origins;
 use crate::sources::Span;
 use crate::symbol::Symbol;
-use crate::types::{Type, Types};
+use crate::types::{RecordId, Type, Types};
 
 macro_rules! handles {
     ($($name:ident)*) => {$(
@@ -212,6 +213,8 @@ pub struct Initialiser {
     pub is_partial: bool,
     /// The values before the last designator all start below this offset.
     pub designated_after: u64,
+    /// By the offset and type of a union, the number of the member that was last given a value.
+    pub chosen_members: FxHashMap<(u64, RecordId), u64>,
 }
 
 /// The first value of a variable that is not automatic.

@@ -142,13 +142,14 @@ impl Parser<'_> {
         while !self.is(sym::RBRACE) {
             let mut repeats = 0;
             if self.is(sym::DOT) || self.is(sym::LBRACKET) {
-                repeats = self.designation(&mut path)?;
                 let reach = initialiser.values.last().map_or(0, |last| last.0 + 1);
                 (initialiser.is_partial, initialiser.designated_after) =
                     (true, initialiser.designated_after.max(reach));
+                repeats = self.designation(&mut path, initialiser)?;
             }
             let (depth, first) = (path.len() - 1, initialiser.values.len());
             if let Some((part, _)) = self.part(path[depth]) {
+                self.choose_member(path[depth], initialiser);
                 self.item(&mut path, initialiser)?;
                 self.repeat(initialiser, first, repeats, self.tree.types.size(part))?;
                 path[depth].index += repeats;
@@ -203,18 +204,11 @@ impl Parser<'_> {
                 part.ok_or_else(|| self.error(span, "initializer for an empty aggregate requires braces"))?;
             if value.is_none() {
                 if self.is(sym::LBRACE) {
-                    // Braces set the whole part, also what an earlier designator gave a value.
-                    if offset < initialiser.designated_after {
-                        let range = offset..offset + self.tree.types.size(ty);
-                        initialiser
-                            .values
-                            .iter_mut()
-                            .filter(|old| range.contains(&old.0))
-                            .for_each(|old| self.zero_out(&mut old.1));
-                    }
+                    self.forget(ty, offset, initialiser);
                     return self.braced(ty, offset, initialiser).map(drop);
                 }
                 if self.is_string_for(ty) {
+                    self.forget(ty, offset, initialiser);
                     return self.string_initialiser(ty, offset, initialiser).map(drop);
                 }
                 if !ty.is_aggregate() || self.peek().kind != TokenKind::String {
@@ -226,21 +220,40 @@ impl Parser<'_> {
                     initialiser.values.push((offset, self.coerce(value, ty, Purpose::Initialise)?));
                     return Ok(());
                 }
-                _ => path.push(Level { ty, offset, index: 0 }),
+                _ => {
+                    let first = Level { ty, offset, index: 0 };
+                    self.choose_member(first, initialiser);
+                    path.push(first);
+                }
             }
         }
     }
 
-    /// Replaces an overridden value by a zero byte, which changes nothing in an object that starts as zeros.
-    fn zero_out(&mut self, value: &mut ExprId) {
-        *value = self.constant(0, Type::scalar_of(Scalar::Char), self.span());
+    /// Drops what earlier items gave to a part that is about to be set as a whole. Each value becomes a zero
+    /// byte, which changes nothing in an object that starts as zeros.
+    fn forget(&mut self, ty: Type, offset: u64, initialiser: &mut Initialiser) {
+        if offset < initialiser.designated_after {
+            let part = offset..offset + self.tree.types.size(ty);
+            let zero = self.constant(0, Type::scalar_of(Scalar::Char), self.span());
+            initialiser.values.iter_mut().filter(|old| part.contains(&old.0)).for_each(|old| old.1 = zero);
+        }
+    }
+
+    /// Notes the part that is about to be given a value. A union starts afresh if another member last had one.
+    fn choose_member(&mut self, Level { ty, offset, index }: Level, initialiser: &mut Initialiser) {
+        if let Kind::Record(id) = ty.kind
+            && self.tree.types.records[id].is_union
+            && initialiser.chosen_members.insert((offset, id), index).unwrap_or(0) != index
+        {
+            self.forget(ty, offset, initialiser);
+        }
     }
 
     /// Points `path` at the part that designators name. Gives how many more elements a range covers.
-    fn designation(&mut self, path: &mut Path) -> Result<u64> {
+    fn designation(&mut self, path: &mut Path, initialiser: &mut Initialiser) -> Result<u64> {
         path.truncate(1);
         loop {
-            let repeats = self.designator(path)?;
+            let repeats = self.designator(path, initialiser)?;
             if repeats > 0 || !self.is(sym::DOT) && !self.is(sym::LBRACKET) {
                 self.expect(sym::ASSIGN)?;
                 return Ok(repeats);
@@ -257,7 +270,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn designator(&mut self, path: &mut Path) -> Result<u64> {
+    fn designator(&mut self, path: &mut Path, initialiser: &mut Initialiser) -> Result<u64> {
         let (token, depth) = (self.next(), path.len() - 1);
         if token.is(sym::DOT) {
             let name = self.identifier()?;
@@ -265,6 +278,7 @@ impl Parser<'_> {
                 let depth = path.len() - 1;
                 let (index, member) = self.find_member(path[depth].ty, name)?;
                 path[depth].index = index as u64;
+                self.choose_member(path[depth], initialiser);
                 if member.name == name.symbol {
                     return Ok(0);
                 }

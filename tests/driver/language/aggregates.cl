@@ -72,6 +72,9 @@ TEST {
         sum += fresh[0] + fresh[one];
     }
     CHECK(sum == 36);
+    struct { char text[4]; union { int whole; char bytes[4]; }; } again = {
+        "abc", -1, .text = "d", .bytes[0] = 1, .bytes[1] = one};
+    CHECK(again.text[2] == 0 && again.whole == 0x101);
     __builtin_memcpy(text, names[one], 3);
     __builtin_memset(text + 3, '!', 2 * one);
     CHECK(text[0] == 'o' && text[4] == '!' && text[5] == 0);
