@@ -170,15 +170,18 @@ def asl() -> Figures:
 
 
 def hashcat() -> Figures:
-    """Whole processes: the first tries 676 candidates for an MD5, and the warm ones 309 million."""
+    """From a process's start until it prints the password: among 676 candidates at first, then 309 million."""
     options = ["--quiet", "-D1", "-m0", "-a3", "-O", "--markov-disable", "--potfile-disable"]
 
     def crack(length: int) -> float:
         last = "z" * length
-        digest, start = hashlib.md5(last.encode()).hexdigest(), time.perf_counter()
-        if f":{last}" not in output("./hashcat", *options, digest, "?l" * length):
+        command = ["./hashcat", *options, hashlib.md5(last.encode()).hexdigest(), "?l" * length]
+        start = time.perf_counter()
+        with subprocess.Popen(command, text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+            found = [time.perf_counter() for line in process.stdout or () if f":{last}" in line]
+        if process.returncode or not found:
             sys.exit("the password was not found")
-        return (time.perf_counter() - start) * 1e3
+        return (found[0] - start) * 1e3
 
     return {"first": crack(2), "value": min(crack(6) for _ in range(2))}
 

@@ -2,8 +2,10 @@
 
 use std::fmt::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
+use cpu_time::ProcessTime;
 use ferrocl_client::{Context, Driver, Memory, Queue};
 
 use crate::benchmark::{Benchmark, Group, Method, best_time, timed};
@@ -12,6 +14,7 @@ use crate::kernels;
 
 pub const SMALL_KERNEL: &str =
     "kernel void small(global int *out) { out[get_global_id(0)] = get_global_id(0); }";
+const ALL_PAIRS: &str = include_str!("../kernels/arithmetic/forces.cl");
 const TRANSFER_BYTES: usize = 64 << 20;
 
 type Row = (&'static str, &'static str, fn(&Path) -> Result<f64>);
@@ -21,6 +24,7 @@ const ROWS: &[Row] = &[
     ("a process's first small kernel", "ms", first_small_kernel),
     ("tiny launch and wait", "µs", tiny_launch),
     ("memory added by then", "MB", |library| memory_added(|| first_small_kernel(library))),
+    ("CPU time in an idle second", "ms", idle_time),
     ("write 64 MiB", "ms", |library| transfer(library, |queue, [a, _], host| queue.write(a, host))),
     ("read 64 MiB", "ms", |library| transfer(library, |queue, [a, _], host| queue.read_into(a, host))),
     ("copy 64 MiB", "ms", |library| transfer(library, |queue, [a, b], _| queue.copy(a, b))),
@@ -69,6 +73,15 @@ fn tiny_launch(library: &Path) -> Result<f64> {
     best_time(|| (0..1000).try_for_each(|_| launched.run()))
 }
 
+/// Counts from the end of a launch that all threads have shared.
+fn idle_time(library: &Path) -> Result<f64> {
+    let case = kernels::forces();
+    let _launched = case.first_result(&open(library)?, ALL_PAIRS, "forces")?;
+    let start = ProcessTime::now();
+    std::thread::sleep(Duration::from_secs(1));
+    Ok(start.elapsed().as_secs_f64() * 1e3)
+}
+
 fn transfer(
     library: &Path,
     command: fn(&Queue, &[Memory; 2], &mut [u8]) -> ferrocl_client::Result<ferrocl_client::Event>,
@@ -91,8 +104,7 @@ fn on_cpus(library: &Path, count: usize) -> Result<f64> {
         }
         ensure!(libc::sched_setaffinity(0, size_of_val(&set), &set) == 0, "cannot set the affinity");
     }
-    let source = include_str!("../kernels/arithmetic/forces.cl");
-    Ok(kernels::forces().measure(&open(library)?, source, "forces")?.value)
+    Ok(kernels::forces().measure(&open(library)?, ALL_PAIRS, "forces")?.value)
 }
 
 /// Milliseconds from source to first result, for a kernel of this many statements.

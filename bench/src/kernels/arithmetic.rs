@@ -1,8 +1,9 @@
 //! Kernels that are bound by arithmetic: maths functions, hashes, divergent loops and dense products.
 
+use std::f32::consts::TAU;
 use std::iter::successors;
 
-use super::data::{self, doubles, floats, random, scaled, scaled_side, signed, words};
+use super::data::{self, bytes, doubles, floats, random, scaled, scaled_side, signed, words};
 use crate::case::Case;
 
 pub fn mandelbrot() -> Case {
@@ -214,4 +215,32 @@ pub fn horner_float8() -> Case {
     let value = |i: usize| terms.iter().fold(0.0, |sum, term| sum * x[i] + term);
     let case = Case::new(&[x.len() / 8], &[64]).output::<f32>(x.len(), value);
     case.input(&x).input(&terms).ints(&[terms.len()]).within(1e-4)
+}
+
+pub fn resonance() -> Case {
+    let (count, samples) = (scaled(64) * 256, signed(4 * 256));
+    let voxels = signed(3 * count);
+    let part = |i: usize| {
+        let phase =
+            |sample: &[f32]| TAU * (0..3).map(|axis| sample[axis] * voxels[i / 2 * 3 + axis]).sum::<f32>();
+        samples.chunks(4).map(|sample| sample[3] * [f32::cos, f32::sin][i % 2](phase(sample))).sum::<f32>()
+    };
+    let case = Case::new(&[count], &[256]).output(2 * count, part);
+    case.input(&voxels).input(&samples).ints(&[samples.len() / 4]).within(1e-3)
+}
+
+pub fn block_match() -> Case {
+    let (side, pitch) = (scaled_side(512), 272);
+    let (frame, reference) = (bytes(pitch * pitch), bytes(pitch * pitch));
+    let sum = |i: usize| {
+        let (x, y) = (i % side, i / side);
+        let (corner, shift) = (y / 16 * 8 * pitch + x / 16 * 8, y % 16 * pitch + x % 16);
+        let places = (0..64).map(|k| corner + k / 8 * pitch + k % 8);
+        places.map(|at| u16::from(frame[at].abs_diff(reference[at + shift]))).sum::<u16>()
+    };
+    Case::new(&[side, side], &[16, 16])
+        .output(side * side, sum)
+        .input(&frame)
+        .input(&reference)
+        .ints(&[pitch])
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::data::{self, bytes, floats, scaled, signed, words};
+use super::data::{self, floats, scaled, signed, words};
 use crate::case::Case;
 
 pub fn matmul_tiled() -> Case {
@@ -61,8 +61,7 @@ pub fn bitonic_sort() -> Case {
 
 pub fn histogram() -> Case {
     let (groups, per_group) = (scaled(256), 16384);
-    let (values, mut counts) = (bytes(groups * per_group), [0u32; 256]);
-    values.iter().for_each(|&value| counts[usize::from(value)] += 1);
+    let (values, counts) = data::counted_bytes(groups * per_group);
     Case::new(&[groups * 256], &[256]).accumulator(256, |bin| counts[bin]).input(&values).ints(&[per_group])
 }
 

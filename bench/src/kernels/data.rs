@@ -48,6 +48,13 @@ pub fn bytes(count: usize) -> Vec<u8> {
     random(count, |rng| rng.u8(..))
 }
 
+/// Bytes, and how many there are of each value.
+pub fn counted_bytes(count: usize) -> (Vec<u8>, [u32; 256]) {
+    let (values, mut counts) = (bytes(count), [0; 256]);
+    values.iter().for_each(|&value| counts[usize::from(value)] += 1);
+    (values, counts)
+}
+
 pub fn words(count: usize, limit: u32) -> Vec<u32> {
     random(count, |rng| rng.u32(..limit))
 }

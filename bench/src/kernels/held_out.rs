@@ -1,8 +1,8 @@
 //! Kernels in the style of the classic GPU suites, written after the compiler was tuned on the others.
 
-use std::f32::consts::{PI, TAU};
+use std::f32::consts::PI;
 
-use super::data::{bytes, floats, neighbour, scaled, scaled_side, signed, words};
+use super::data::{floats, neighbour, scaled, scaled_side, signed, words};
 use crate::case::Case;
 
 const CROSS: [(isize, isize); 4] = [(0, -1), (0, 1), (-1, 0), (1, 0)];
@@ -83,18 +83,6 @@ pub fn coulomb() -> Case {
     case.input(&atoms).ints(&[count]).scalar(spacing).within(1e-4)
 }
 
-pub fn resonance() -> Case {
-    let (count, samples) = (scaled(64) * 256, signed(4 * 256));
-    let voxels = signed(3 * count);
-    let part = |i: usize| {
-        let phase =
-            |sample: &[f32]| TAU * (0..3).map(|axis| sample[axis] * voxels[i / 2 * 3 + axis]).sum::<f32>();
-        samples.chunks(4).map(|sample| sample[3] * [f32::cos, f32::sin][i % 2](phase(sample))).sum::<f32>()
-    };
-    let case = Case::new(&[count], &[256]).output(2 * count, part);
-    case.input(&voxels).input(&samples).ints(&[samples.len() / 4]).within(1e-3)
-}
-
 pub fn block_dct() -> Case {
     let side = scaled_side(1024);
     let pixels = signed(side * side);
@@ -125,18 +113,36 @@ pub fn binomial_option() -> Case {
     case.input(&strikes).local_memory(4 * leaves).local_memory(4 * leaves).within(1e-4)
 }
 
-pub fn block_match() -> Case {
-    let (side, pitch) = (scaled_side(512), 272);
-    let (frame, reference) = (bytes(pitch * pitch), bytes(pitch * pitch));
-    let sum = |i: usize| {
-        let (x, y) = (i % side, i / side);
-        let (corner, shift) = (y / 16 * 8 * pitch + x / 16 * 8, y % 16 * pitch + x % 16);
-        let places = (0..64).map(|k| corner + k / 8 * pitch + k % 8);
-        places.map(|at| u16::from(frame[at].abs_diff(reference[at + shift]))).sum::<u16>()
+pub fn jump_flood() -> Case {
+    let (side, step) = (scaled_side(768), 8);
+    // A third of the pixels know a seed so far.
+    let seeds: Vec<i32> = words(side * side, 3 * (side * side) as u32)
+        .iter()
+        .map(|&seed| if seed as usize >= side * side { -1 } else { seed as i32 })
+        .collect();
+    let nearest = |i: usize| {
+        let [x, y, n] = [i % side, i / side, side].map(|number| number as i32);
+        let places = (0..9).map(|k| (x + (k % 3 - 1) * step, y + (k / 3 - 1) * step));
+        let inside = places.filter(|(u, v)| (0..n).contains(u) && (0..n).contains(v));
+        let known = inside.map(|(u, v)| seeds[(v * n + u) as usize]).filter(|&seed| seed >= 0);
+        known.min_by_key(|seed| (seed % n - x).pow(2) + (seed / n - y).pow(2)).unwrap_or(-1)
     };
-    Case::new(&[side, side], &[16, 16])
-        .output(side * side, sum)
-        .input(&frame)
-        .input(&reference)
-        .ints(&[pitch])
+    Case::new(&[side, side], &[16, 16]).output(side * side, nearest).input(&seeds).ints(&[side]).scalar(step)
+}
+
+pub fn viterbi() -> Case {
+    let (chains, states, steps) = (scaled(128), 64, 24);
+    let (moves, emissions) = (signed(states * states), signed(chains * steps * states));
+    let advance = |scores: Vec<f32>, emitted: &[f32]| {
+        let best = |to: usize| {
+            (0..states).map(|from| scores[from] + moves[from * states + to]).fold(f32::MIN, f32::max)
+        };
+        (0..states).map(|to| best(to) + emitted[to]).collect()
+    };
+    let scores: Vec<_> = emissions
+        .chunks(steps * states)
+        .flat_map(|chain| chain.chunks(states).fold(vec![0.0; states], advance))
+        .collect();
+    let case = Case::new(&[scores.len()], &[states]).output(scores.len(), |i| scores[i]);
+    case.input(&moves).input(&emissions).ints(&[steps]).local_memory(4 * states).within(1e-5)
 }

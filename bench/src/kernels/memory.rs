@@ -177,3 +177,22 @@ pub fn image_rotate() -> Case {
     let case = Case::new(&[side, side], &[]).output(pixels.len(), sample);
     case.input(&pixels).in_image((CL_R, CL_FLOAT), [side; 2]).scalar(cosine).scalar(sine).within(1e-2)
 }
+
+pub fn global_histogram() -> Case {
+    let (values, counts) = data::counted_bytes(scaled(1 << 20));
+    Case::new(&[values.len()], &[256]).accumulator(256, |bin| counts[bin]).input(&values)
+}
+
+pub fn demosaic() -> Case {
+    let side = scaled_side(2048);
+    let raw = random(side * side, |rng| rng.u16(..4096));
+    let green = |i: usize| {
+        if on_edge(i, side) || (i % side + i / side) % 2 == 1 {
+            return raw[i];
+        }
+        let change = |step: usize| raw[i - step].abs_diff(raw[i + step]);
+        let step = if change(1) < change(side) { 1 } else { side };
+        (raw[i - step] + raw[i + step]) / 2
+    };
+    Case::new(&[side, side], &[]).output(side * side, green).input(&raw).ints(&[side])
+}
