@@ -3,7 +3,7 @@
 //! Kernels tend to load everything first, which needs more registers than there are. The rest of the order stays:
 //! the optimiser interleaves independent vectors on purpose.
 
-use ferrocl_ir::{Def, Effect, Function, Inst, Op, SecondaryMap, Value};
+use ferrocl_ir::{Def, Effect, Function, Inst, Op, SecondaryMap, Space, Value};
 
 use crate::cfg::Cfg;
 
@@ -16,24 +16,28 @@ struct State {
     /// While it waits for a user, the length of the chain that it ends; otherwise 0.
     chain: u8,
     has_waiting_user: bool,
+    /// Its chain may read local or private memory.
+    reads_arena: bool,
 }
 
 struct Sinker<'a> {
     function: &'a Function,
     uses: &'a SecondaryMap<Value, u32>,
     states: SecondaryMap<Inst, State>,
-    waiting: Vec<Inst>,
+    /// Those that read only buffers, and those that may read the arena.
+    waiting: [Vec<Inst>; 2],
     order: Vec<Inst>,
 }
 
 pub fn sink(cfg: &mut Cfg) {
     let function = cfg.function;
     let states = SecondaryMap::with_capacity(function.insts.len());
-    let mut sinker = Sinker { function, uses: &cfg.uses, states, waiting: Vec::new(), order: Vec::new() };
+    let mut sinker =
+        Sinker { function, uses: &cfg.uses, states, waiting: Default::default(), order: Vec::new() };
     for (at, block) in (1..).zip(&mut cfg.blocks) {
         if block.insts.iter().any(|&inst| sinker.makes_vectors(inst)) {
             block.insts.iter().for_each(|&inst| sinker.visit(inst, at));
-            sinker.flush();
+            sinker.flush(false);
             block.insts = std::mem::take(&mut sinker.order);
         }
     }
@@ -54,20 +58,27 @@ impl Sinker<'_> {
             return self.order.push(inst);
         }
         if op.effect() == Effect::Writes {
-            self.flush();
+            self.flush(
+                matches!(op, Op::Store(access) if matches!(access.space, Space::Local | Space::Private)),
+            );
         }
         let chain =
             self.chain(inst, block).filter(|&chain| chain <= LONGEST && op.effect() != Effect::Writes);
-        self.states[inst] = State { block, chain: chain.unwrap_or(1), has_waiting_user: false };
+        self.states[inst] = State { block, chain: chain.unwrap_or(1), ..State::default() };
         if chain.is_none() {
             return self.place(inst);
         }
+        let mut reads_arena = !op.is_pure()
+            && !matches!(op, Op::Load(access) if matches!(access.space, Space::Global | Space::Constant));
         for &arg in self.function.args(inst) {
             if let Some(maker) = self.maker(arg) {
-                self.states[maker].has_waiting_user = true;
+                let state = &mut self.states[maker];
+                state.has_waiting_user = true;
+                reads_arena |= state.chain > 0 && state.reads_arena;
             }
         }
-        self.waiting.push(inst);
+        self.states[inst].reads_arena = reads_arena;
+        self.waiting[usize::from(reads_arena)].push(inst);
     }
 
     /// The length of the waiting chain that an instruction would end, unless waiting would keep more registers
@@ -99,8 +110,12 @@ impl Sinker<'_> {
         }
     }
 
-    fn flush(&mut self) {
-        for inst in std::mem::take(&mut self.waiting) {
+    /// Places all that waits, or only what a store to the arena could change.
+    fn flush(&mut self, only_arena: bool) {
+        let lists = &mut self.waiting[usize::from(only_arena)..];
+        let mut waiting: Vec<Inst> = lists.iter_mut().flat_map(std::mem::take).collect();
+        waiting.sort_unstable();
+        for inst in waiting {
             if !self.states[inst].has_waiting_user {
                 self.place(inst);
             }

@@ -197,17 +197,22 @@ impl Selector<'_> {
 
     /// One of the lanes of a vector that is read whole, extended to 64 bits. Moves out of vectors are scarce, so
     /// 32-bit lanes leave in pairs.
-    pub(super) fn integer_lane(&mut self, x: Reg, lane: usize, size: usize) -> Reg {
+    pub(super) fn integer_lane(&mut self, x: Reg, lane: usize, size: usize, is_signed: bool) -> Reg {
         let piece = self.piece(x, 16, (lane * size / 16) as u8);
         let pair = match lane * size % 16 / 8 {
             0 => self.share(Vmovq, General, 8, &[Use(piece)]),
             _ => self.share(Vpextrq, General, 8, &[Use(piece), Imm(1)]),
         };
         match (size, lane % 2) {
-            (4, 0) => self.share(Movsxd, General, 8, &[Rm(pair.view(4))]),
+            (4, 0) if is_signed => self.share(Movsxd, General, 8, &[Rm(pair.view(4))]),
+            (4, 0) => self.share(Mov, General, 4, &[Rm(pair.view(4))]).view(8),
             (4, _) => self.update(Sar, pair, &[Imm(32)]),
             _ => pair,
         }
+    }
+
+    pub(super) fn may_be_negative(&self, value: Value) -> bool {
+        self.ir.bound(value) > i32::MAX as u64
     }
 
     pub(super) fn extract(&mut self, vector: Value, lane: usize) -> Reg {
@@ -215,7 +220,7 @@ impl Selector<'_> {
         let (size, lanes) = (lane_bytes(ty), self.lanes() / parts.len());
         let (part, offset) = (parts[lane / lanes], (lane % lanes) as u8 * size);
         if ty == Type::I32 && self.is_read_whole(vector) {
-            return self.integer_lane(part, lane, 4).view(4);
+            return self.integer_lane(part, lane, 4, self.may_be_negative(vector)).view(4);
         }
         let piece = self.piece(part, 16, offset / 16);
         match (offset % 16 / size, ty.is_float()) {

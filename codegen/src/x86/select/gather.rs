@@ -20,6 +20,8 @@ pub type Regs = SmallVec<[Reg; 4]>;
 struct Addresses {
     common: Address,
     lanes: Parts,
+    /// Whether an `I32` lane may be negative.
+    is_signed: bool,
     /// The lanes that are in general registers so far.
     loaded: [Option<Reg>; 16],
     /// The index of each lane, if they are small constants.
@@ -90,7 +92,8 @@ impl Selector<'_> {
                 (common, lanes)
             }
         };
-        Addresses { common, lanes, loaded: [None; 16], known }
+        let is_signed = operands.index.is_none_or(|index| self.may_be_negative(index));
+        Addresses { common, lanes, is_signed, loaded: [None; 16], known }
     }
 
     fn small_lanes(&self, index: Value) -> Option<SmallVec<[i32; 16]>> {
@@ -114,7 +117,7 @@ impl Selector<'_> {
         }
         let own = *addresses.loaded[lane].get_or_insert_with(|| {
             let lanes = self.lanes() / parts.len();
-            self.integer_lane(parts[lane / lanes], lane % lanes, 4 * parts.len())
+            self.integer_lane(parts[lane / lanes], lane % lanes, 4 * parts.len(), addresses.is_signed)
         });
         let address = match common.base {
             Base::None => Address { base: Base::Reg(own.vreg), ..common },
