@@ -6,7 +6,11 @@ pub const ARENA_ALIGN: usize = 4096;
 /// Generated code may read and write back this many bytes on either side of the memory for local arguments.
 pub const LOCAL_SLACK: usize = 4096;
 
-/// Runs the work-items in `bounds`. `arena` and `local` (the memory for local arguments) belong to the worker.
+/// Generated code may read this many bytes on either side of a buffer that the driver has allocated.
+pub const BUFFER_SLACK: usize = 512;
+
+/// Runs the work-items in `bounds`. `arena` and `local` (the memory for local arguments) belong to the worker, and
+/// `local` follows the arena closely.
 pub type Entry =
     unsafe extern "C" fn(launch: *const Launch, arena: *mut u8, local: *mut u8, bounds: *const Bounds);
 

@@ -201,6 +201,15 @@ impl Function {
         self.bounds.get(value.index()).copied().unwrap_or(self.ty(value).ones())
     }
 
+    /// For each value, whether an instruction takes it.
+    pub fn used_values(&self) -> Vec<bool> {
+        let mut is_used = vec![false; self.values.len()];
+        self.walk(self.body(), &mut |inst| {
+            self.args(inst).iter().for_each(|arg| is_used[arg.index()] = true)
+        });
+        is_used
+    }
+
     pub fn is_undef(&self, value: Value) -> bool {
         matches!(self.def(value), Some((Op::Undef, _)))
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Func, Global, Label, Mem, Pattern, Space, Variable};
+use crate::{Access, Func, Global, Label, Mem, Pattern, Space, Type, Variable};
 
 /// What an instruction does. Arithmetic works lane by lane, on operands that are all scalar or all wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -253,6 +253,21 @@ impl Binary {
             Add | Mul | MulHi | UMulHi | And | Or | Xor | UMin | UMax => true,
             Min | Max => !float,
             Sub | Div | UDiv | Shl | Shr | UShr | Rotl => false,
+        }
+    }
+
+    /// The operation that joins the right operands of two atomic updates into one.
+    pub fn joined_by(self) -> Binary {
+        if self == Binary::Sub { Binary::Add } else { self }
+    }
+
+    /// The integer with which a sum, a bitwise operation, a minimum or a maximum leaves its other operand alone.
+    pub fn neutral(self, ty: Type) -> u64 {
+        match self {
+            Binary::And | Binary::UMin => ty.ones(),
+            Binary::Min => ty.ones() >> 1,
+            Binary::Max => 1 << (ty.bits() - 1),
+            _ => 0,
         }
     }
 }

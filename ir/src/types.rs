@@ -140,7 +140,8 @@ impl Mem {
     }
 }
 
-/// An address space. A pointer has the same bits in its own space and in the generic one.
+/// An address space. A pointer has the same bits in its own space and in the generic one. An access to `Private`
+/// or `Local` memory never overlaps one to `Global` or `Constant` memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Space {
     Private,

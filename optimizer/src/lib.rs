@@ -25,6 +25,7 @@ use choose::Chooser;
 use group::Split;
 use launch::Shared;
 use layout::{Layout, Owners};
+pub use memory::Accumulator;
 pub use profile::Profile;
 use scalar::Facts;
 pub use specialize::{Buffer, LaunchShape, Specialization};
@@ -58,6 +59,8 @@ pub struct Plan {
     pub item_cost: Option<u32>,
     /// Whether [`Specialization::rival`] gives other code, for the same granule, that may turn out faster.
     pub has_rival: bool,
+    /// The buffers of which each worker needs a copy. A rival has the same.
+    pub accumulators: Vec<Accumulator>,
 }
 
 /// The kernel needs more private memory than one work-group can address.
@@ -71,11 +74,12 @@ const STRETCH_COST: u32 = 20;
 pub fn lower(
     module: &Module,
     kernel: &Kernel,
+    profile: &Profile,
     specialization: &Specialization,
     target: Target,
     options: Options,
 ) -> Result<Lowered, TooLarge> {
-    let layout = Layout::new(&Profile::new(module, kernel), specialization);
+    let layout = Layout::new(profile, specialization);
     let mut facts = Facts::new(module, kernel, specialization, layout);
     let mut program = scalar::simplify(&mut facts);
     let lanes = if options.scalar { 1 } else { target.lanes() as u32 };
@@ -86,6 +90,7 @@ pub fn lower(
         _ => Owners::for_tiles(lanes, memory::private_bytes(&program)),
     };
     memory::lower(&mut program, &mut facts, owners);
+    let accumulators = memory::accumulate(&mut program, &mut facts);
     let (item_cost, streamed) =
         (item_cost(&program.kernel), memory::streamed_buffers(&program, specialization));
     let mut arena = facts.arena;
@@ -102,7 +107,6 @@ pub fn lower(
         calls: Default::default(),
         streamed,
         has_streamed: false,
-
         loop_lanes: Some(lanes).filter(|&lanes| lanes > 1 && specialization.thorough),
         forms: Default::default(),
     };
@@ -122,6 +126,7 @@ pub fn lower(
         arena_bytes: shared.arena.finish()?,
         item_cost,
         has_rival,
+        accumulators,
     };
     Ok(Lowered {
         unit: assembled.unit,

@@ -1,6 +1,6 @@
 //! What a kernel uses, found without compiling it.
 
-use ferrocl_ir::{ArgKind, Func, Kernel, Module, Op, Query, SecondaryMap, Space, abi};
+use ferrocl_ir::{ArgKind, Atomic, Func, Kernel, Module, Op, Query, SecondaryMap, Space, abi};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ pub struct Profile {
     pub(crate) cooperates: bool,
     /// Whether it asks for anything that depends on the local size.
     pub(crate) sees_groups: bool,
+    /// Whether it has an atomic sum, minimum or the like that may be in global memory.
+    pub(crate) updates_atomically: bool,
     /// The places in the argument block, as offset and size, that every variant is specialised on.
     pub(crate) fixed_arguments: Vec<(u32, u32)>,
     /// The places of the integers that a hot variant is specialised on as well.
@@ -85,6 +87,9 @@ impl Survey<'_> {
             }
             Op::Query(Query::LocalId | Query::GroupId | Query::LocalSize | Query::EnqueuedLocalSize, _) => {
                 self.profile.sees_groups = true;
+            }
+            Op::Atomic(Atomic::Update(_), access) if access.space != Space::Local => {
+                self.profile.updates_atomically = true
             }
             Op::Arg { offset, mem } if mem.ty().is_int() => {
                 self.profile.integer_arguments.push((offset, mem.bytes()))

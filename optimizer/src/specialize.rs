@@ -33,6 +33,8 @@ pub struct Buffer {
     pub offset: u32,
     pub start: u64,
     pub bytes: u64,
+    /// The driver allocated it, with [`ferrocl_ir::abi::BUFFER_SLACK`] around it.
+    pub is_own: bool,
 }
 
 /// Sizes and buffers up to this are indexed in 32 bits, with room for constant offsets on either side.
@@ -46,6 +48,9 @@ const FEW_ITEMS: u64 = 2048;
 
 const LARGEST_TILE: u64 = 128;
 
+/// No thread gets a copy of a buffer that is larger than this.
+const LARGEST_COPY: u64 = 4 << 20;
+
 /// What a variant assumes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Specialization {
@@ -57,6 +62,10 @@ pub struct Specialization {
     pub(crate) narrow_ids: bool,
     /// Every buffer is smaller than [`NARROW_LIMIT`].
     pub(crate) narrow_buffers: bool,
+    /// Every buffer has slack around it.
+    pub(crate) has_slack: bool,
+    /// The arguments that are small enough for each thread to have a copy, and the room that one needs.
+    pub(crate) copiable: Vec<(u32, u32)>,
     /// The arguments that may overlap another, by their place in the argument block; `None` if any may.
     pub(crate) overlapping: Option<Vec<u32>>,
     /// The buffers do not fit the cache together.
@@ -101,8 +110,15 @@ impl Specialization {
         let overlap = |a: &Buffer, b: &Buffer| {
             a.offset != b.offset && a.start < b.start + b.bytes && b.start < a.start + a.bytes
         };
-        let overlapping =
-            buffers.iter().filter(|a| buffers.iter().any(|b| overlap(a, b))).map(|buffer| buffer.offset);
+        let is_alone = |a: &Buffer| !buffers.iter().any(|b| overlap(a, b));
+        let overlapping = buffers.iter().filter(|buffer| !is_alone(buffer)).map(|buffer| buffer.offset);
+        // Merging the copies must take no more atomics than there are work-items.
+        let largest_copy = LARGEST_COPY.min(items.saturating_mul(4) / launch.threads.max(1) as u64);
+        let copiable = buffers
+            .iter()
+            .filter(|_| profile.updates_atomically && thorough && !launch.reaches_other_memory)
+            .filter(|buffer| buffer.is_own && buffer.bytes <= largest_copy && is_alone(buffer))
+            .map(|buffer| (buffer.offset, buffer.bytes.next_power_of_two() as u32));
         let places = profile.fixed_arguments.iter().chain(profile.integer_arguments.iter().filter(|_| hot));
         let read = |&(offset, size): &(u32, u32)| {
             let bytes = &launch.arguments[offset as usize..][..size as usize];
@@ -115,6 +131,8 @@ impl Specialization {
             narrow_ids,
             narrow_buffers: !launch.reaches_other_memory
                 && buffers.iter().all(|buffer| buffer.bytes < NARROW_LIMIT),
+            has_slack: buffers.iter().all(|buffer| buffer.is_own),
+            copiable: copiable.collect(),
             overlapping: (!launch.reaches_other_memory).then(|| overlapping.collect()),
             exceeds_cache: thorough
                 && buffers.iter().map(|buffer| buffer.bytes).sum::<u64>() > launch.cache_bytes,

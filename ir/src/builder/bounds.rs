@@ -27,6 +27,10 @@ impl Builder {
             Op::Convert(Convert::ToHalf) => Some(0xffff),
             Op::Convert(Convert::ZExt | Convert::Truncate) | Op::Splat | Op::Extract(_) => Some(arg(0)),
             Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount) => Some(ty.bits().into()),
+            Op::Unary(Unary::Abs) => self
+                .as_binary(Binary::Sub, args[0])
+                .filter(|&(a, b)| self.is_non_negative(a) && self.is_non_negative(b))
+                .map(|(a, b)| self.bound(a).max(self.bound(b))),
             Op::Select => Some(arg(1).max(arg(2))),
             Op::Binary(op) => self.binary_bound(op, args[0], args[1], ty),
             _ => None,

@@ -106,6 +106,11 @@ impl Builder {
             // Lanes that are all equal would be a `Const`.
             (Op::Any | Op::All, (Op::Lanes(_), _)) => Some(self.bool(op == Op::Any)),
             (Op::Extract(_) | Op::Any | Op::All, (Op::Splat, &[scalar])) => Some(scalar),
+            // The sign can then vanish into a sum or a fused product.
+            (Op::Splat, (Op::Unary(Unary::Neg), &[scalar])) if ty.is_float() => {
+                let lanes = self.splat(scalar);
+                Some(self.neg(lanes))
+            }
             _ => None,
         }
     }
@@ -254,6 +259,13 @@ impl Builder {
         }
         if self.known(a) == Some(0) && ty.is_int() {
             return Some(self.neg(b));
+        }
+        if let Some((x, y)) = self.as_binary(Binary::UMax, a)
+            && self.as_binary(Binary::UMin, b) == Some((x, y))
+            && self.is_non_negative(a)
+        {
+            let difference = self.sub(x, y);
+            return Some(self.abs(difference));
         }
         let (x, y) = self.as_binary(Binary::Add, a)?;
         if x == b { Some(y) } else { (y == b).then_some(x) }

@@ -7,7 +7,7 @@ use ferrocl_ir::{
 use crate::Specialization;
 use crate::launch::Shared;
 use crate::memory::Groups;
-use crate::shape::{FormData, Forms, Shapes};
+use crate::shape::{FormData, Forms, Shapes, span};
 use crate::wide::Independent;
 
 /// The cycles for a whole tile, and for one work-item run by itself.
@@ -30,6 +30,8 @@ const MISPREDICTED: f32 = 0.15;
 /// The cost of storing a vector and loading it again, and the instructions within which a use avoids that.
 const SPILL: f32 = 1.3;
 const SHORT_WAIT: usize = 5;
+
+const SCALAR_REGISTERS: f32 = 16.0;
 
 /// Latencies are counted for vectors. Scalar code has no gathers or masks to wait for.
 const SCALAR_LATENCY: f32 = 0.5;
@@ -163,16 +165,23 @@ impl Model<'_> {
                     Ready { path: ready.path + latency, chain: ready.chain.map(|chain| chain + latency) };
                 self.depths[result.index()] = self.depth;
                 self.live += self.registers(result);
-                let excess = self.live + 2.0 - self.target.vector_registers() as f32;
-                // The values that wait longest for their use are the ones to be spilled.
-                let wait =
-                    self.last_uses[result.index()].map_or(0, |user| user.index().abs_diff(inst.index()));
-                let price = if wait > SHORT_WAIT { SPILL } else { 0.1 * SPILL };
-                work.issue.wide +=
-                    self.registers(result) * (2.0 * excess / self.live.max(1.0)).clamp(0.0, 1.0) * price;
+                self.spill(inst, result, &mut work.issue);
             }
         }
         work
+    }
+
+    /// Adds what it costs that a new value may not fit the registers.
+    fn spill(&self, inst: Inst, result: Value, issue: &mut Estimate) {
+        let chance =
+            |live: f32, registers: f32| (2.0 * (live + 2.0 - registers) / live.max(1.0)).clamp(0.0, 1.0);
+        // The values that wait longest for their use are the ones to be spilled.
+        let wait = self.last_uses[result.index()].map_or(0, |user| user.index().abs_diff(inst.index()));
+        let (price, own) = (if wait > SHORT_WAIT { SPILL } else { 0.1 * SPILL }, self.registers(result));
+        if own > 0.0 {
+            issue.wide += own * price * chance(self.live, self.target.vector_registers() as f32);
+            issue.scalar += 0.4 * price * chance(self.live / own, SCALAR_REGISTERS);
+        }
     }
 
     /// Adds a construct to `work`, and gives the time from `ready` to its results.
@@ -349,9 +358,7 @@ impl Model<'_> {
         let each = if is_load { 0.5 } else { 1.0 };
         let vectors =
             if is_load { self.form(function.result(inst)).distinct.len() } else { form.copy_of.len() } as f32;
-        let offsets = &form.offsets[..lanes];
-        let span =
-            offsets.iter().max().zip(offsets.iter().min()).map_or(0, |(last, first)| last.abs_diff(*first));
+        let span = span(&form.offsets[..lanes]);
         let pieces = (access.bytes() as f32 / 16.0).ceil() * lanes as f32;
         let (wide, latency) = if form.is_wide {
             let extraction = if self.target.fast_gather { 0.3 } else { 0.9 };

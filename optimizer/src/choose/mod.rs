@@ -98,11 +98,13 @@ impl Chooser {
                 (components.count, components.order(tile.order), components.extent(extent));
             let groups = Groups::new(&components.stretch, shared.specialization);
             let chooser = Chooser { share: self.share.saturating_mul(count), ..self };
-            let Ranking { best: tile, cost, .. } =
+            let Ranking { best: tile, cost: each, .. } =
                 chooser.rank_tiles(&components.stretch, &groups, [order].into_iter(), extent, shared);
             let mut choice = Choice::new(tile, true, ", one axis of which is a vector type's components");
             choice.granule[components.axis] = 1;
-            ways.push((Choice { components: Some(components), ..choice }, cost.wide * count as f32));
+            // Where few values are bundles, this is scalar code in disguise, and no rival to that.
+            let way = (Choice { components: Some(components), ..choice }, each.wide * count as f32);
+            ways.extend(Some(way).filter(|(_, wide)| *wide < cost.scalar));
         }
         ways.sort_by(|a, b| a.1.total_cmp(&b.1));
         let has_rival = ways[1].1 < DOUBT * ways[0].1;

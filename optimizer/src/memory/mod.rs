@@ -1,5 +1,6 @@
 //! Brings memory accesses into the form that widening needs, and removes those that repeat.
 
+mod accumulate;
 mod address;
 mod alias;
 mod forward;
@@ -15,6 +16,7 @@ use rustc_hash::FxHashSet;
 use crate::Specialization;
 use crate::layout::Owners;
 use crate::scalar::{Facts, Program};
+pub use accumulate::{Accumulator, accumulate};
 use address::Address;
 pub use alias::Place;
 pub use hoist::hoist;

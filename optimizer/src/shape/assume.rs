@@ -3,7 +3,7 @@
 
 use ferrocl_ir::{Binary, Compare, EntityRef, Function, Inst, Op, Value};
 
-use super::{Form, Forms, LowBits, Shape};
+use super::{Form, Forms, LowBits, Shape, span};
 
 /// More tests than this would cost a tile more than they save.
 const MOST_ASSUMPTIONS: usize = 40;
@@ -77,8 +77,7 @@ impl Assumptions {
         let runs = |shape: Shape| forms[shape.form].has_offsets && forms[shape.form].leaders.len() == 1;
         let pair = &shapes[shapes.len().checked_sub(2)?..];
         let running = (0..2).find(|&at| runs(pair[at]) && pair[1 - at].is_uniform())?;
-        let offsets = &forms[pair[running].form].offsets;
-        let span = offsets.iter().max()?.abs_diff(*offsets.iter().min()?);
+        let span = span(&forms[pair[running].form].offsets);
         // A value that is known in every lane starts afresh in each tile, and is likely to straddle the bound.
         let is_periodic = pair[running].low.constant(ty).is_some();
         match function.op(inst) {

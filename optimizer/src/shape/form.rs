@@ -45,6 +45,11 @@ impl FormData {
     }
 }
 
+/// The distance from the least of some offsets to the greatest.
+pub fn span(offsets: &[i64]) -> u64 {
+    offsets.iter().max().zip(offsets.iter().min()).map_or(0, |(last, first)| last.abs_diff(*first))
+}
+
 /// How an operation makes its result's form from those of two operands.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Rule {

@@ -14,7 +14,7 @@ use crate::rewrite::exits;
 pub use assume::Assumption;
 use assume::Assumptions;
 use form::Rule;
-pub use form::{Form, FormData, Forms};
+pub use form::{Form, FormData, Forms, span};
 pub use low_bits::LowBits;
 pub use tile::Tile;
 
@@ -285,7 +285,7 @@ impl Walk<'_> {
         }
         let lows: SmallVec<[LowBits; 3]> = shapes.iter().map(|&shape| self.low_at(shape, form)).collect();
         let low = LowBits::of(op, &lows, args.last().map_or(ty, |&arg| function.ty(arg)), ty);
-        let scrambles = op == Op::Binary(Binary::Mul)
+        let scrambles = matches!(op, Op::Binary(Binary::Mul) | Op::Fma)
             && self.analysis.forms[form].is_wide
             && function.constant(args[1]).is_none();
         Shape { form, low, is_data: scrambles || shapes.iter().any(|shape| shape.is_data) }

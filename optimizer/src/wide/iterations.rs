@@ -10,7 +10,7 @@ use ferrocl_ir::{
 use rustc_hash::FxHashMap;
 
 use super::Widen;
-use super::lanes::{get, neutral, put};
+use super::lanes::{get, put};
 use crate::Specialization;
 use crate::choose::Chooser;
 use crate::clean::clean;
@@ -21,7 +21,7 @@ use crate::memory::Place;
 use crate::rewrite::{Map, Rewrite, finish, parts};
 
 /// The most iterations in a tile, and so the partial results of each reduction.
-const MOST_ITERATIONS: u32 = 32;
+const MOST_ITERATIONS: u32 = 64;
 
 /// The most that a loop's body may cost.
 const LARGEST: u32 = 600;
@@ -199,7 +199,8 @@ impl Widen<'_, '_> {
             is_alone: false,
         }
         .choose(&stretch, extent, self.shared);
-        (choice.tile.items() > 1 && choice.components.is_none()).then_some(())?;
+        let iterations = choice.tile.items() as u32;
+        (iterations > 1 && choice.components.is_none()).then_some(())?;
 
         let mut environment = self.environment.clone();
         environment.outer = body.imports.iter().map(|&value| self.at(value, 0)).collect();
@@ -207,18 +208,16 @@ impl Widen<'_, '_> {
         let trips = counted.trips(self.b, initial[counted.counter], end);
         let trips = self.b.umin(trips, 1 << 30);
         let trips = self.b.truncate(trips);
-        let count = self.b.and(trips, !(MOST_ITERATIONS - 1));
+        let count = self.b.and(trips, !(iterations - 1));
         let (has_tile, zero, one) = (self.b.ne(count, 0), self.b.i32(0), self.b.i32(1));
         let vectors = |partial: super::windows::Spot, ty: Type| {
-            (0..MOST_ITERATIONS)
-                .step_by(lanes as usize)
-                .map(move |at| partial.plus((at * ty.bits() / 8).into()))
+            (0..iterations).step_by(lanes as usize).map(move |at| partial.plus((at * ty.bits() / 8).into()))
         };
         let run = |pass: &mut Self| {
             for ((update, &partial), &first) in updates.iter().zip(&partials).zip(initial) {
                 if let Update::Reduce(op, _) = *update {
                     let ty = pass.b.ty(first);
-                    let nothing = pass.b.constant(ty.widen(), neutral(op, ty));
+                    let nothing = pass.b.constant(ty.widen(), op.neutral(ty));
                     vectors(partial, ty).for_each(|spot| put(pass.b, spot, nothing));
                 }
             }

@@ -24,6 +24,7 @@ impl Widen<'_, '_> {
         {
             return self.combined(op, access, operands, self.source.result(inst));
         }
+        let result = result.filter(|result| self.is_used[result.index()]);
         self.each_item(inputs, mask, result, mask.is_none(), &|b, args| {
             perform(b, atomic, access, access.operands(args))
         });
@@ -32,15 +33,21 @@ impl Widen<'_, '_> {
     /// One update for the whole tile. Each work-item gets what it would have got had they gone in order.
     fn combined(&mut self, op: Binary, access: Access, operands: MemoryOperands<Value>, result: Value) {
         let ty = access.mem.ty();
-        let join = if op == Binary::Sub { Binary::Add } else { op };
-        let (lanes, neutral) = (self.forms.lanes, self.b.constant(ty.widen(), neutral(join, ty)));
+        let join = op.joined_by();
+        let (lanes, neutral) = (self.forms.lanes, self.b.constant(ty.widen(), join.neutral(ty)));
+        let vectors = 0..self.tile.vectors();
+        let term = |vector: usize| {
+            let values = self.vector(operands.values[0], vector);
+            let Some(mask) = self.varying(operands.mask) else { return values };
+            let mask = self.vector(mask, vector);
+            self.b.select(mask, values, neutral)
+        };
+        let mut terms: Values = vectors.map(term).collect();
+        if !self.is_used[result.index()] {
+            terms = terms.into_iter().reduce(|a, b| self.b.binary(join, a, b)).into_iter().collect();
+        }
         let (mut total, mut before) = (neutral, Values::new());
-        for vector in 0..self.tile.vectors() {
-            let mut sums = self.vector(operands.values[0], vector);
-            if let Some(mask) = self.varying(operands.mask) {
-                let mask = self.vector(mask, vector);
-                sums = self.b.select(mask, sums, neutral);
-            }
+        for mut sums in terms {
             let shifted = |b: &mut Builder, low: Value, high: Value, by: usize| {
                 b.shuffle(
                     low,
@@ -117,12 +124,11 @@ impl Widen<'_, '_> {
                 .for_each(|result| self.parts[result.index()] = value.into_iter().collect());
         }
         let output = self.scratch(CELL * items);
+        let body = &|b: &mut Builder, args: &[Value]| body(b, args).filter(|_| result.is_some());
         if unrolled {
             for item in 0..items {
                 let args: Values = inputs.iter().map(|&input| self.at(input, item)).collect();
-                if let Some(value) =
-                    body(self.b, &args).filter(|_| result.is_some_and(|result| self.is_used[result.index()]))
-                {
+                if let Some(value) = body(self.b, &args) {
                     put(self.b, output.plus(item as i64 * element_bytes(self.b.ty(value))), value);
                 }
             }
@@ -246,14 +252,4 @@ fn perform(
     };
     b.memory(Op::Store(access), MemoryOperands { values: &[new], ..operands }, &[]);
     result.map(|_| old)
-}
-
-/// The integer that an operation leaves its other operand alone with.
-pub fn neutral(op: Binary, ty: Type) -> u64 {
-    match op {
-        Binary::And | Binary::UMin => ty.ones(),
-        Binary::Min => ty.ones() >> 1,
-        Binary::Max => !(ty.ones() >> 1),
-        _ => 0,
-    }
 }

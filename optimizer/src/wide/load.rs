@@ -4,7 +4,7 @@ use ferrocl_ir::{Access, Builder, EntityRef, Hint, Inst, Isa, Op, Space, Type, V
 
 use super::Widen;
 use super::values::LaneBits;
-use super::windows::{Addresses, combine, packed};
+use super::windows::{Addresses, Spot, combine, packed};
 
 /// The most elements that a back end loads or stores at each address.
 pub const MOST_GATHERED: usize = 4;
@@ -18,14 +18,15 @@ impl Widen<'_, '_> {
         let operands = access.operands(self.source.args(members[0]));
         let results: Values = members.iter().map(|&inst| self.source.result(inst)).collect();
         let (form, ty) = (self.form(results[0]), access.mem.ty());
-        let mask = self.varying(operands.mask).filter(|_| !self.is_all_owned(access, operands));
+        let mask = self.varying(operands.mask).filter(|_| !self.is_all_readable(access, operands));
+        let has_slack = self.has_slack(access, operands);
         for part in 0..form.parts() {
             let values = if form.is_wide {
                 let vector = form.distinct[part].into();
                 let (addresses, mask) =
                     (self.addresses(operands, vector), mask.map(|mask| self.vector(mask, vector)));
                 self.trying_adjacent(&addresses, access.bytes(), &|pass, addresses| {
-                    pass.load_vector(access, addresses, mask)
+                    pass.load_vector(access, addresses, mask, has_slack)
                 })
             } else {
                 let (spot, is_active) =
@@ -43,41 +44,26 @@ impl Widen<'_, '_> {
         }
     }
 
-    fn load_vector(&mut self, access: Access, addresses: &Addresses, mask: Option<Value>) -> Values {
+    fn load_vector(
+        &mut self,
+        access: Access,
+        addresses: &Addresses,
+        mask: Option<Value>,
+        has_slack: bool,
+    ) -> Values {
         let (ty, size) = (access.mem.ty().widen(), access.mem.bytes());
         let mask = mask.filter(|&mask| self.b.known(mask) != Some(1));
-        let is_contiguous = addresses.stride() == Some(size.into());
-        let has_masked_loads = size >= 4 || self.shared.target.isa == Isa::Avx512;
-        if is_contiguous && (mask.is_none() || has_masked_loads) {
-            let spot = addresses.spots[0].plus(addresses.lanes[0].1);
-            return elements(access, 1)
-                .map(|element| spot.transfer(self.b, Op::Load(element), &[], mask, ty)[0])
-                .collect();
-        }
-        if let (Some(lanes_on), true) = (mask, is_contiguous) {
-            // Reading the lanes that are off is harmless in a page that one of the others is in.
-            let (spot, bytes) = (
+        if addresses.stride() == Some(size.into()) {
+            return self.load_adjacent(
+                access,
                 addresses.spots[0].plus(addresses.lanes[0].1),
-                self.forms.lanes as u32 * size + access.bytes(),
+                mask,
+                has_slack,
             );
-            let first = spot.plus(access.offset.into()).address(self.b);
-            let (place, any) = (self.b.and(first, PAGE - 1), self.b.any(lanes_on));
-            let fits = self.b.ule(place, PAGE - bytes);
-            let each = |pass: &mut Self, mask| {
-                elements(access, 1)
-                    .map(|element| spot.transfer(pass.b, Op::Load(element), &[], mask, ty)[0])
-                    .collect()
-            };
-            let load = |pass: &mut Self| {
-                pass.branch(fits, Hint::Cold(1), |pass| each(pass, None), |pass| each(pass, mask))
-            };
-            return self.branch(any, Hint::None, load, |pass| {
-                Values::from_elem(pass.b.undef(ty), access.count.into())
-            });
         }
         if let Some(mem) = packed(access) {
             let count = (access.bytes() / mem.bytes()) as u8;
-            let words = self.load_vector(Access { mem, count, ..access }, addresses, mask);
+            let words = self.load_vector(Access { mem, count, ..access }, addresses, mask, has_slack);
             let places = words
                 .iter()
                 .flat_map(|&word| (0..mem.bytes()).step_by(size as usize).map(move |byte| (word, byte)));
@@ -87,17 +73,22 @@ impl Widen<'_, '_> {
             };
             return places.map(unpack).collect();
         }
-        let gather = |pass: &mut Self| -> Values {
-            let spot = pass.scattered(addresses);
-            elements(access, MOST_GATHERED)
-                .flat_map(|chunk| spot.transfer(pass.b, Op::Load(chunk), &[], mask, ty))
-                .collect()
-        };
+        let gather = |pass: &mut Self| pass.gather(access, addresses, mask);
         let is_owned = matches!(access.space, Space::Local | Space::Private);
+        let everyone = mask.map_or(self.b.bool(true), |mask| self.b.all(mask));
         let windows = addresses.windows(access.mem, access.count.into(), if size < 4 { 3 } else { 2 });
-        let Some((windows, sources)) =
-            windows.filter(|(all, _)| is_owned || has_masked_loads || all.iter().all(|one| one.is_inside))
-        else {
+        let Some((windows, sources)) = windows.filter(|(all, _)| {
+            is_owned || self.has_masked_loads(access) || all.iter().all(|one| one.is_inside)
+        }) else {
+            // Lanes at known offsets need not be taken out of a vector.
+            if addresses.spots.len() == 1 && self.shared.specialization.thorough {
+                return self.branch(
+                    everyone,
+                    Hint::None,
+                    |pass| pass.gather(access, addresses, None),
+                    gather,
+                );
+            }
             return gather(self);
         };
         let shuffle = |pass: &mut Self| -> Values {
@@ -112,8 +103,47 @@ impl Widen<'_, '_> {
                 .map(|part| combine(pass.b, &loaded, &part.iter().copied().map(Some).collect::<Vec<_>>()))
                 .collect()
         };
-        let everyone = mask.map_or(self.b.bool(true), |mask| self.b.all(mask));
         self.branch(everyone, Hint::None, shuffle, gather)
+    }
+
+    fn has_masked_loads(&self, access: Access) -> bool {
+        access.mem.bytes() >= 4 || self.shared.target.isa == Isa::Avx512
+    }
+
+    /// Loads lanes that follow each other from `spot`.
+    fn load_adjacent(&mut self, access: Access, spot: Spot, mask: Option<Value>, has_slack: bool) -> Values {
+        let ty = access.mem.ty().widen();
+        let load = |pass: &mut Self, mask| -> Values {
+            elements(access, 1)
+                .map(|element| spot.transfer(pass.b, Op::Load(element), &[], mask, ty)[0])
+                .collect()
+        };
+        let Some(lanes_on) = mask.filter(|_| !self.has_masked_loads(access)) else { return load(self, mask) };
+        // Reading the lanes that are off is harmless in a page that one of the others is in.
+        let is_harmless = if has_slack {
+            self.b.bool(true)
+        } else {
+            let first = spot.plus(access.offset.into()).address(self.b);
+            let place = self.b.and(first, PAGE - 1);
+            self.b.ule(place, PAGE - self.forms.lanes as u32 * access.mem.bytes() - access.bytes())
+        };
+        let any = self.b.any(lanes_on);
+        self.branch(
+            any,
+            Hint::None,
+            |pass| pass.branch(is_harmless, Hint::Cold(1), |pass| load(pass, None), |pass| load(pass, mask)),
+            |pass| Values::from_elem(pass.b.undef(ty), access.count.into()),
+        )
+    }
+
+    fn gather(&mut self, access: Access, addresses: &Addresses, mask: Option<Value>) -> Values {
+        let is_native = self.shared.target.fast_gather && access.count == 1 && access.mem.bytes() >= 4;
+        let diverted =
+            mask.filter(|_| !is_native).and_then(|mask| self.diverted(Op::Load(access), addresses, mask));
+        let (spot, mask) = diverted.map_or_else(|| (self.scattered(addresses), mask), |spot| (spot, None));
+        elements(access, MOST_GATHERED)
+            .flat_map(|chunk| spot.transfer(self.b, Op::Load(chunk), &[], mask, access.mem.ty().widen()))
+            .collect()
     }
 }
 

@@ -57,10 +57,6 @@ impl<'a, 's> Widen<'a, 's> {
         let Version { function: source, shapes, tile } = version;
         let parts = vec![Values::new(); source.values.len()];
         let labels = vec![(Function::BODY, ValueRange::default()); source.constructs.len()];
-        let mut is_used = vec![false; source.values.len()];
-        source.walk(source.body(), &mut |inst| {
-            source.args(inst).iter().for_each(|arg| is_used[arg.index()] = true)
-        });
         let groups =
             if tile.items() > 1 { Groups::new(source, shared.specialization) } else { Groups::default() };
         b.reserve(source.insts.len() * tile.vectors());
@@ -73,7 +69,7 @@ impl<'a, 's> Widen<'a, 's> {
             shapes,
             tile: *tile,
             parts,
-            is_used,
+            is_used: source.used_values(),
             groups,
             labels,
             result_form: Form::UNIFORM,

@@ -119,8 +119,13 @@ impl Widen<'_, '_> {
                 is_safe,
             );
         }
+        let (lanes, has_masks) = (self.forms.lanes, self.shared.target.isa == Isa::Avx512);
         let scatter = |pass: &mut Self, mask: Option<Value>| {
-            let spot = pass.scattered(addresses);
+            let diverted = mask
+                .filter(|_| !has_masks)
+                .and_then(|mask| pass.diverted(Op::Store(access), addresses, mask));
+            let (spot, mask) =
+                diverted.map_or_else(|| (pass.scattered(addresses), mask), |spot| (spot, None));
             for (chunk, values) in elements(access, MOST_GATHERED).zip(values.chunks(MOST_GATHERED)) {
                 spot.transfer(pass.b, Op::Store(Access { streaming: false, ..chunk }), values, mask, ty);
             }
@@ -137,9 +142,8 @@ impl Widen<'_, '_> {
             return drop(scatter(self, mask));
         };
         let named = windows.iter().flat_map(|window| window.users.iter().flatten()).count();
-        let (lanes, has_masks) = (self.forms.lanes, self.shared.target.isa == Isa::Avx512);
         let blends = addresses.spots.len() == 1
-            && is_owned(access, addresses.lanes.iter().map(|&(_, distance)| distance));
+            && is_owned(access, &addresses.lanes.iter().map(|&(_, distance)| distance).collect::<Vec<_>>());
         let is_full = named == windows.len() * lanes;
         let is_mixed = windows
             .iter()

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Widen;
 use super::values::LaneBits;
+use crate::shape::span;
 
 /// A scalar address.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,8 +24,11 @@ pub struct Addresses {
     /// Each lane's leader among `spots`, and its distance from it in bytes. Empty if nothing is known.
     pub lanes: SmallVec<[(usize, i64); 16]>,
     pub spots: SmallVec<[Spot; 2]>,
-    /// The source operand that varies, the vector, and the uniform base if the operand is an index.
-    source: (Value, usize, Option<Spot>),
+    /// The source operand that varies, and which of its vectors this is.
+    operand: Value,
+    vector: usize,
+    /// If the operand is an index, the start of the object that it is into.
+    object: Option<Spot>,
 }
 
 /// As many adjacent elements as a vector has lanes.
@@ -78,6 +82,14 @@ impl Spot {
 }
 
 impl Addresses {
+    /// The address for one value of the operand that varies.
+    fn spot_at(&self, operand: Value) -> Spot {
+        match self.object {
+            Some(object) => Spot { index: Some(operand), ..object },
+            None => Spot { base: operand, index: None, offset: 0 },
+        }
+    }
+
     /// The distance from each lane to the next, if that is one constant.
     pub fn stride(&self) -> Option<i64> {
         let stride = self.lanes.get(1)?.1 - self.lanes[0].1;
@@ -213,8 +225,9 @@ impl Widen<'_, '_> {
     pub(super) fn addresses(&mut self, operands: MemoryOperands<Value>, vector: usize) -> Addresses {
         let operand = varying_operand(operands);
         let (form, items) = (self.form(operand), self.forms.items_of(vector));
-        let source = (operand, vector, self.object(operands).filter(|_| operands.index.is_some()));
-        let mut addresses = Addresses { lanes: SmallVec::new(), spots: SmallVec::new(), source };
+        let object = self.object(operands).filter(|_| operands.index.is_some());
+        let mut addresses =
+            Addresses { lanes: SmallVec::new(), spots: SmallVec::new(), operand, vector, object };
         if !form.is_wide && form.offsets[items.clone()].iter().all(|offset| offset.abs() < FARTHEST) {
             let classes = distinct(items.clone().map(|item| form.class[item].into()));
             addresses.spots =
@@ -234,12 +247,26 @@ impl Widen<'_, '_> {
             let base = Spot { offset: 0, ..spot }.address(self.b);
             return Spot { base, index: Some(self.b.lanes(Type::I32, &distances)), offset: spot.offset };
         }
-        let (operand, vector, object) = addresses.source;
-        let vector = self.vector(operand, vector);
-        object.map_or(Spot { base: vector, index: None, offset: 0 }, |object| Spot {
-            index: Some(vector),
-            ..object
-        })
+        let vector = self.vector(addresses.operand, addresses.vector);
+        addresses.spot_at(vector)
+    }
+
+    /// The operands for a gather or a scatter that needs no mask, as the lanes that are off go to a harmless place.
+    pub(super) fn diverted(&mut self, op: Op, addresses: &Addresses, mask: Value) -> Option<Spot> {
+        let (access, object) = (op.access()?, addresses.object?);
+        let harmless = match op {
+            // The object is large enough, since some work-item of the tile makes this access to it.
+            Op::Load(_) if !access.volatile => self.b.i32(0),
+            Op::Store(_) if matches!(access.space, Space::Local | Space::Private) => {
+                let slack = self.b.sub(self.environment.arena, object.base);
+                let slack = self.b.truncate(slack);
+                self.b.sub(slack, object.offset)
+            }
+            _ => return None,
+        };
+        let harmless = self.b.sub(harmless, access.offset);
+        let (own, harmless) = (self.vector(addresses.operand, addresses.vector), self.b.splat(harmless));
+        Some(addresses.spot_at(self.b.select(mask, own, harmless)))
     }
 
     /// Runs `emit` for these addresses, or, if they are often adjacent, for whichever they turn out to be.
@@ -249,7 +276,7 @@ impl Widen<'_, '_> {
         bytes: u32,
         emit: &impl Fn(&mut Self, &Addresses) -> Values,
     ) -> Values {
-        let (operand, vector, object) = addresses.source;
+        let Addresses { operand, vector, .. } = *addresses;
         if !self.form(operand).is_wide || self.shapes[operand].is_data || !self.shared.specialization.thorough
         {
             return emit(self, addresses);
@@ -264,11 +291,8 @@ impl Widen<'_, '_> {
         let start = self.b.splat(first);
         let expected = self.b.add(start, steps);
         let agree = self.b.eq(actual, expected);
-        let spot = object.map_or(Spot { base: first, index: None, offset: 0 }, |object| Spot {
-            index: Some(first),
-            ..object
-        });
-        let adjacent = Addresses { lanes, spots: smallvec::smallvec![spot], source: addresses.source };
+        let adjacent =
+            Addresses { lanes, spots: smallvec::smallvec![addresses.spot_at(first)], ..*addresses };
         let condition = self.b.all(agree);
         self.branch(condition, Hint::None, |pass| emit(pass, &adjacent), |pass| emit(pass, addresses))
     }
@@ -298,13 +322,24 @@ impl Widen<'_, '_> {
     /// Whether the worker owns all memory near every address of the tile, given that one of them is valid.
     pub(super) fn is_all_owned(&self, access: Access, operands: MemoryOperands<Value>) -> bool {
         let form = self.form(varying_operand(operands));
-        form.leaders.len() == 1 && is_owned(access, form.offsets.iter().copied())
+        form.leaders.len() == 1 && is_owned(access, &form.offsets)
+    }
+
+    /// Whether an access is to a buffer that may be read a little beyond either end.
+    pub(super) fn has_slack(&self, access: Access, operands: MemoryOperands<Value>) -> bool {
+        let is_buffer = matches!(self.source.def(operands.base), Some((Op::Arg { .. }, _)));
+        is_buffer && operands.index.is_some() && !access.volatile && self.shared.specialization.has_slack
+    }
+
+    /// Whether every address of the tile may be read, given that one of them is valid.
+    pub(super) fn is_all_readable(&self, access: Access, operands: MemoryOperands<Value>) -> bool {
+        let form = self.form(varying_operand(operands));
+        let is_close = form.leaders.len() == 1 && span(&form.offsets) <= abi::BUFFER_SLACK as u64;
+        self.is_all_owned(access, operands) || (is_close && self.has_slack(access, operands))
     }
 }
 
 /// Whether the worker owns all memory near these distances from an address, given that one of them is valid.
-pub fn is_owned(access: Access, distances: impl Iterator<Item = i64> + Clone) -> bool {
-    let span =
-        distances.clone().max().zip(distances.min()).map_or(u64::MAX, |(last, first)| last.abs_diff(first));
-    matches!(access.space, Space::Local | Space::Private) && span < abi::LOCAL_SLACK as u64 / 2
+pub fn is_owned(access: Access, distances: &[i64]) -> bool {
+    matches!(access.space, Space::Local | Space::Private) && span(distances) < abi::LOCAL_SLACK as u64 / 2
 }

@@ -224,6 +224,7 @@ impl Arguments {
                         offset: *offset,
                         start: memory.address() as u64,
                         bytes: memory.size as u64,
+                        is_own: memory.is_own(),
                     });
                     snapshot.reaches_other_memory |= memory.is_shared;
                     snapshot.memory.push(memory);

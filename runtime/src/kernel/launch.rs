@@ -7,9 +7,10 @@ use std::time::Duration;
 use ferrocl_debug::gdb;
 use ferrocl_debug::profile::{self, Activity};
 use ferrocl_ir::abi::{self, ARENA_ALIGN, Bounds, LOCAL_SLACK};
-use ferrocl_optimizer::{LaunchShape, Specialization};
+use ferrocl_optimizer::{Buffer, LaunchShape, Specialization};
 use smallvec::SmallVec;
 
+use super::accumulators::with_copies;
 use super::arguments::{Block, Snapshot};
 use super::checked::Check;
 use super::host::Host;
@@ -34,6 +35,7 @@ pub(super) struct Launch {
     kernel: usize,
     pub range: NdRange,
     pub arguments: Block,
+    buffers: SmallVec<[Buffer; 8]>,
     local_bytes: usize,
     /// The memory objects of the arguments, if the process is being profiled.
     objects: Vec<usize>,
@@ -116,6 +118,7 @@ impl Kernel {
             objects,
             range,
             arguments: block,
+            buffers,
             local_bytes,
             parts,
             check,
@@ -192,14 +195,18 @@ impl Launch {
                 if self.executable.flushes_denormals {
                     flush_denormals();
                 }
-                for piece in pieces {
+                let run_piece = |piece| {
                     // SAFETY: the variant was compiled for this launch, the arena has the size that it asked
                     // for, and the command keeps the arguments alive. Beyond that a kernel is trusted.
                     let run = |variant: &Variant| unsafe {
                         variant.entry()(&launch, arena, arena.add(local_offset), &grid.piece(piece))
                     };
                     trial.map_or_else(|| run(variant), |trial| trial.run(variant, run));
-                }
+                };
+                // SAFETY: as above.
+                unsafe {
+                    with_copies(&plan.accumulators, &self.buffers, arena, || pieces.for_each(run_piece))
+                };
             })
         };
         let time = parallel::share(grid.pieces(), threads, !is_short, &body)?;

@@ -1,5 +1,6 @@
 //! Kernel objects.
 
+mod accumulators;
 mod arguments;
 mod checked;
 mod host;

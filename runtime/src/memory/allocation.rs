@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrocl_checker::contents::Listing;
 use ferrocl_checker::session;
+use ferrocl_ir::abi::BUFFER_SLACK;
 use memmap2::{Advice, MmapMut};
 
 use crate::device::{BASE_ALIGN, machine};
@@ -57,15 +58,16 @@ unsafe impl Send for Allocation {}
 unsafe impl Sync for Allocation {}
 
 impl Allocation {
-    /// Memory for a buffer or an image.
+    /// Memory for a buffer or an image, with [`BUFFER_SLACK`] on either side.
     pub fn staggered(len: usize) -> Result<Allocation> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let offset = |period| COUNT.fetch_add(1, Relaxed).wrapping_mul(STAGGER) % period;
-        match len {
-            0..PAGE => Allocation::new(len, BASE_ALIGN, 0),
-            PAGE..LARGE => Allocation::new(len, PAGE, offset(PAGE)),
-            _ => Allocation::new(len, PAGE, offset(CACHE_WAY)),
-        }
+        let (align, offset) = match len {
+            0..PAGE => (BASE_ALIGN, 0),
+            PAGE..LARGE => (PAGE, offset(PAGE)),
+            _ => (PAGE, offset(CACHE_WAY)),
+        };
+        Allocation::new(len, align, BUFFER_SLACK + offset)
     }
 
     /// `align` is a power of two, and at most that of a huge page.
@@ -75,7 +77,7 @@ impl Allocation {
 
     fn new(len: usize, align: usize, offset: usize) -> Result<Allocation> {
         // Kernels written for GPUs get away with straying a little past the end. Let that hit nothing.
-        let padded = len.checked_add(offset + 2 * BASE_ALIGN);
+        let padded = len.checked_add(offset + BUFFER_SLACK);
         let made =
             padded.and_then(|bytes| if len < LARGE { on_heap(bytes, align) } else { in_huge_pages(bytes) });
         let (base, block) =

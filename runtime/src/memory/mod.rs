@@ -168,6 +168,11 @@ impl Memory {
         self.address
     }
 
+    /// Whether the driver allocated the memory, rather than the application.
+    pub fn is_own(&self) -> bool {
+        matches!(self.root().backing, Backing::Own(_))
+    }
+
     /// The object that this one is a part or a view of, and where in it this one starts.
     pub fn parent(&self) -> Option<(&Ref<Memory>, usize)> {
         match &self.backing {

@@ -140,14 +140,21 @@ impl Executable {
     }
 
     fn lower(&self, context: &Context, kernel: usize, specialization: &Specialization) -> Result<Lowered> {
-        let kernel = &self.module.kernels[kernel];
-        ferrocl_optimizer::lower(&self.module, kernel, specialization, context.target, options(context))
-            .map_err(|_| {
-                error!(
-                    CL_OUT_OF_RESOURCES,
-                    "a work-group of `{}` needs about 2 GiB of private memory or more", kernel.name
-                )
-            })
+        let (profile, kernel) = (self.profile(kernel), &self.module.kernels[kernel]);
+        ferrocl_optimizer::lower(
+            &self.module,
+            kernel,
+            profile,
+            specialization,
+            context.target,
+            options(context),
+        )
+        .map_err(|_| {
+            error!(
+                CL_OUT_OF_RESOURCES,
+                "a work-group of `{}` needs about 2 GiB of private memory or more", kernel.name
+            )
+        })
     }
 
     pub(crate) fn explain(

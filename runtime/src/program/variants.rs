@@ -16,7 +16,7 @@ use crate::{Context, Result, lock};
 /// A kernel keeps this many variants, and counts the time of this many that it might earn.
 const MAX_VARIANTS: usize = 64;
 /// More code is compiled once the launches that it would serve have taken this many times as long as compiling did.
-const HOT_FACTOR: u32 = 3;
+const HOT_FACTOR: u32 = 2;
 /// After this long, a hot variant is worth looking for on disk.
 const WARM: Duration = Duration::from_millis(1);
 

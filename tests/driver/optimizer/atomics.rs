@@ -93,3 +93,33 @@ fn a_float_is_added_by_retrying() {
     }";
     test(source, [ITEMS]).update(&[0f32; 2], &[1043.0, 1042.0]).run();
 }
+
+#[test]
+fn small_buffers_that_are_only_accumulated_into_keep_what_they_held() {
+    let source =
+        "kernel void k(global uint *sums, global long *most, global int *mixed, global const uint *x) {
+        uint v = x[get_global_id(0)];
+        if (v & 8) atomic_add(&sums[v % 7], v); else atomic_dec(&sums[v % 7]);
+        atom_max(&most[v % 3], -(long)v * 1000);
+        atomic_add(mixed, 1), atomic_max(mixed + 1, v >> 1);
+    }";
+    let x = noise(50_000);
+    let (mut sums, mut most) = ([5u32; 8], [i64::MIN, i64::MIN, 1, -9]);
+    let (sums_before, most_before) = (sums, most);
+    for &v in &x {
+        sums[v as usize % 7] = sums[v as usize % 7].wrapping_add(if v & 8 != 0 { v } else { u32::MAX });
+        most[v as usize % 3] = most[v as usize % 3].max(-i64::from(v) * 1000);
+    }
+    let mixed = [3 + x.len() as u32, x.iter().max().unwrap() >> 1];
+    let test = test(source, [x.len()]).update(&sums_before, &sums).update(&most_before, &most);
+    test.update(&[3u32, 0], &mixed).buffer(&x).run();
+}
+
+#[test]
+fn an_accumulated_buffer_that_is_read_shows_the_updates() {
+    let source = "kernel void k(volatile global uint *count, global uint *seen) {
+        atomic_inc(count);
+        seen[get_global_id(0)] = *count > 0;
+    }";
+    test(source, [ITEMS]).update(&[0u32], &[ITEMS as u32]).expect(&[1u32; ITEMS]).run();
+}

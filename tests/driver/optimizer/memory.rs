@@ -115,3 +115,27 @@ fn an_index_may_wrap_on_the_way() {
         .buffer(&far)
         .run();
 }
+
+#[test]
+fn lanes_that_are_off_disturb_nothing_whatever_their_addresses() {
+    let source = "kernel void k(global uint *out, global const uint *x, local uint *given) {
+        local uint own[64];
+        uint l = get_local_id(0), v = x[get_global_id(0)], mine[4] = {1, 2, 3, 4}, sum = 0;
+        own[l] = given[l] = l;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        uint far = v & 1 ? 0 : v >> 4;
+        if (v & 1) {
+            sum = x[far + v % 61 + 1000];
+            own[far + l * 5 % 64] = given[far + l * 5 % 64] = mine[far + v % 4] = 100;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = sum + own[l * 5 % 64] + given[l * 5 % 64] + mine[v / 4 % 4];
+    }";
+    let x = noise(2112);
+    let expected = table(x.len(), |i| {
+        let (v, is_on) = (x[i] as usize, x[i] & 1 == 1);
+        let mine = if is_on && v % 4 == v / 4 % 4 { 100 } else { 1 + v / 4 % 4 } as u32;
+        if is_on { x[v % 61 + 1000].wrapping_add(200 + mine) } else { 2 * (i * 5 % 64) as u32 + mine }
+    });
+    test(source, [x.len()]).local([64]).expect(&expected).buffer(&x).local_memory(256).run();
+}

@@ -1,0 +1,85 @@
+//! Gives each worker its own copy of a small buffer that a kernel only accumulates into, such as a histogram.
+//!
+//! Where nothing reads the buffer and no update's result is used, the updates cannot be seen until the launch ends,
+//! and for integers their order does not matter. So they need no lock, and threads do not fight over cache lines.
+
+use ferrocl_ir::abi::BUFFER_SLACK;
+use ferrocl_ir::{Access, Atomic, Binary, EntityRef, Function, Inst, Mem, Op, Space, Type, Value};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::rewrite::replace;
+use crate::scalar::{Facts, Program};
+
+/// A worker's copy of a buffer. The worker fills it with the neutral element of `join` before its first box, and
+/// joins it into the buffer atomically after its last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Accumulator {
+    /// Where the buffer's address lies in the argument block.
+    pub argument: u32,
+    /// Where the copy lies in the arena.
+    pub place: u32,
+    pub join: Binary,
+    pub element: Mem,
+}
+
+/// Moves the updates of every buffer that suits into the arena.
+pub fn accumulate(program: &mut Program, facts: &mut Facts) -> Vec<Accumulator> {
+    let copiable = &facts.specialization.copiable;
+    if copiable.is_empty() {
+        return Vec::new();
+    }
+    let mut kinds = FxHashMap::default();
+    program.functions().for_each(|function| survey(function, &mut kinds));
+    let accumulator = |&(argument, room): &(u32, u32)| {
+        let (join, element) = (*kinds.get(&argument)?)?;
+        // An update that strays a little is as harmless as it is beside the buffer itself.
+        let start = facts.arena.reserve(u64::from(room) + 2 * BUFFER_SLACK as u64, 1);
+        Some(Accumulator { argument, place: start + BUFFER_SLACK as u32, join, element })
+    };
+    let accumulators: Vec<Accumulator> = copiable.iter().filter_map(accumulator).collect();
+    if !accumulators.is_empty() {
+        program.update(|function| redirect(function, &accumulators));
+    }
+    accumulators
+}
+
+/// How all updates of a buffer are joined, or `None` if it is used in any other way.
+type Kind = Option<(Binary, Mem)>;
+
+fn argument(function: &Function, value: Value) -> Option<u32> {
+    if let (Op::Arg { offset, .. }, _) = function.def(value)? { Some(offset) } else { None }
+}
+
+fn survey(function: &Function, kinds: &mut FxHashMap<u32, Kind>) {
+    let is_used = function.used_values();
+    let kind_of = |inst: Inst| match function.op(inst) {
+        Op::Atomic(Atomic::Update(op), access)
+            if access.mem.ty().is_int() && access.bytes() >= 4 && !is_used[function.result(inst).index()] =>
+        {
+            Some((op.joined_by(), access.mem))
+        }
+        _ => None,
+    };
+    function.walk(function.body(), &mut |inst| {
+        for (at, &operand) in function.args(inst).iter().enumerate() {
+            if let Some(argument) = argument(function, operand) {
+                let kind = kind_of(inst).filter(|_| at == 0);
+                kinds.entry(argument).and_modify(|all| *all = all.filter(|_| *all == kind)).or_insert(kind);
+            }
+        }
+    });
+}
+
+fn redirect(function: &Function, accumulators: &[Accumulator]) -> Function {
+    replace(function, |b, map, inst| {
+        let Op::Atomic(atomic, access) = function.op(inst) else { return false };
+        let buffer = argument(function, function.args(inst)[0]);
+        let Some(copy) = accumulators.iter().find(|copy| Some(copy.argument) == buffer) else { return false };
+        let mut args = map.args(inst);
+        args[0] = b.pure(Op::Arena(copy.place), &[], Type::I64);
+        let update = Op::Atomic(atomic, Access { space: Space::Local, ..access });
+        b.memory(update, access.operands(&args), &[access.mem.ty()]);
+        true
+    })
+}
