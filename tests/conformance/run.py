@@ -66,7 +66,7 @@ def execute(test: Test, log: Path, options: argparse.Namespace) -> str:
         variables = {"CL_WIMPY_MODE": "1", "CL_CONFORMANCE_RESULTS_FILENAME": str(report)}
         try:
             status = subprocess.call(
-                [test.program, *options.extra, test.name],
+                [test.program, test.name, *options.extra],
                 # Some tests open files beside their program.
                 cwd=test.program.parent,
                 env=os.environ | variables | {"XDG_CACHE_HOME": scratch},

@@ -119,3 +119,14 @@
 #define __builtin_bswap16(value) __builtin_astype(__builtin_astype((ushort)(value), uchar2).s10, ushort)
 #define __builtin_bswap32(value) __builtin_astype(__builtin_astype((uint)(value), uchar4).s3210, uint)
 #define __builtin_bswap64(value) __builtin_astype(__builtin_astype((ulong)(value), uchar8).s76543210, ulong)
+#define __builtin_ffs(value) __builtin_ffsl((uint)(value))
+#define __builtin_ffsl(value) ({ ulong __bits = (value); __bits ? __builtin_ctzl(__bits) + 1 : 0; })
+#define __builtin_add_overflow(a, b, to) __ferrocl_overflow(a, b, to, +, __a1 + __b1 + (__low < __a0))
+#define __builtin_sub_overflow(a, b, to) __ferrocl_overflow(a, b, to, -, __a1 - __b1 - (__a0 < __b0))
+#define __builtin_mul_overflow(a, b, to) __ferrocl_overflow(a, b, to, *, mul_hi(__a0, __b0) + __a1 * __b0 + __a0 * __b1)
+// Works in two words of 64 bits, and tells whether the stored result differs.
+#define __ferrocl_overflow(a, b, to, op, high) ({ \
+    __auto_type __a = (a); __auto_type __b = (b); \
+    ulong __a0 = __a, __a1 = -(__a < 0), __b0 = __b, __b1 = -(__b < 0), __low = __a0 op __b0; \
+    __auto_type __kept = *(to) = __low; \
+    (bool)((ulong)__kept != __low || (ulong)-(__kept < 0) != high); })

@@ -39,6 +39,12 @@ TEST {
     CHECK(__builtin_bitreverse32(one) == 0x80000000 && __builtin_bit_cast(int, 1.0f) == 0x3f800000);
 
     CHECK(__builtin_expect(one, 0) && __builtin_clz(one) == 31 && __builtin_popcountl(-one) == 64);
+    uint word; long big; uchar byte;
+    CHECK(__builtin_ffs(8 * one) == 4 && __builtin_ffs(zero) == 0 && __builtin_ffsl(1UL << 63 * one) == 64);
+    CHECK(__builtin_add_overflow(UINT_MAX, one, &word) && word == 0 && !__builtin_add_overflow(-one, 256, &byte));
+    CHECK(__builtin_sub_overflow(0u, one, &word) && !__builtin_sub_overflow(0u, one, &big) && big == -1);
+    CHECK(__builtin_mul_overflow(LONG_MIN, -one, &big) && !__builtin_mul_overflow(1UL << 63, -one, &big));
+    CHECK(big == LONG_MIN && __builtin_mul_overflow(ULONG_MAX, ULONG_MAX * one, &big) && big == 1);
     CHECK(__builtin_bswap32(0x01020304 * one) == 0x04030201 && __builtin_rotateright32(one, 1) == 0x80000000);
     CHECK(__builtin_sqrtf(9 * one) == 3 && __builtin_constant_p(1 + 2) && !__builtin_constant_p(one));
     CHECK(__builtin_types_compatible_p(T, int) && __builtin_choose_expr(0, 1, 2) == 2);

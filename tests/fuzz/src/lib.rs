@@ -5,6 +5,9 @@
 use std::io::{Write, stderr};
 use std::os::unix::fs::FileExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
@@ -13,7 +16,7 @@ use rlimit::Resource;
 use tempfile::NamedTempFile;
 
 /// In a long run, a case that takes more CPU time than this has hung.
-const CASE_SECONDS: u64 = 10;
+const CASE_TIME: Duration = Duration::from_secs(10);
 /// In a long run, the most address space that the process may take.
 const MEMORY_BYTES: u64 = 4 << 30;
 
@@ -54,12 +57,14 @@ fn announce(line: &str) {
     stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
-/// Has the system end the process at a hang or at runaway memory. The limits are those of the whole process, so
-/// a quick run, which shares it with other tests, has none.
+/// Ends the process at a hang or at runaway memory. The limits are those of the whole process, so a quick run,
+/// which shares it with other tests, has none.
 struct LongRun {
     end: Instant,
     /// Holds the current case, and outlives the process only if that is killed.
     record: NamedTempFile,
+    /// The current seed, for as long as the run lasts.
+    seed: Arc<AtomicU64>,
 }
 
 impl LongRun {
@@ -67,15 +72,30 @@ impl LongRun {
         Resource::AS.set(MEMORY_BYTES, MEMORY_BYTES).unwrap();
         let record = NamedTempFile::with_prefix("ferrocl-fuzz-").unwrap();
         announce(&format!("if a signal ends this process, its last case is in {}", record.path().display()));
-        LongRun { end: Instant::now() + Duration::from_secs(seconds), record }
+        let seed = Arc::default();
+        let watched = Arc::downgrade(&seed);
+        std::thread::spawn(move || abort_at_a_hang(&watched));
+        LongRun { end: Instant::now() + Duration::from_secs(seconds), record, seed }
     }
 
     fn begin_case(&self, seed: u64, input: &[u8]) {
-        let case = [format!("// seed {seed}\n").as_bytes(), input].concat();
-        let file = self.record.as_file();
-        file.write_all_at(&case, 0).and_then(|()| file.set_len(case.len() as u64)).unwrap();
-        let deadline = ProcessTime::now().as_duration().as_secs() + CASE_SECONDS;
-        Resource::CPU.set(deadline, Resource::CPU.get_hard().unwrap()).unwrap();
+        // Cutting the file to size would take longer than most cases.
+        let heading = format!("// seed {seed}: the next {} bytes\n", input.len());
+        self.record.as_file().write_all_at(&[heading.as_bytes(), input].concat(), 0).unwrap();
+        self.seed.store(seed, Relaxed);
+    }
+}
+
+fn abort_at_a_hang(seed: &Weak<AtomicU64>) {
+    let (mut last, mut since) = (None, ProcessTime::now());
+    while let Some(current) = seed.upgrade().map(|seed| seed.load(Relaxed)) {
+        if last.replace(current) != Some(current) {
+            since = ProcessTime::now();
+        } else if since.elapsed() > CASE_TIME {
+            announce(&format!("seed {current} hangs"));
+            std::process::abort();
+        }
+        std::thread::sleep(Duration::from_secs(1));
     }
 }
 
