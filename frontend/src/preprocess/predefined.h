@@ -125,8 +125,6 @@
 #define __builtin_sub_overflow(a, b, to) __ferrocl_overflow(a, b, to, -, __a1 - __b1 - (__a0 < __b0))
 #define __builtin_mul_overflow(a, b, to) __ferrocl_overflow(a, b, to, *, mul_hi(__a0, __b0) + __a1 * __b0 + __a0 * __b1)
 // Works in two words of 64 bits, and tells whether the stored result differs.
-#define __ferrocl_overflow(a, b, to, op, high) ({ \
-    __auto_type __a = (a); __auto_type __b = (b); \
-    ulong __a0 = __a, __a1 = -(__a < 0), __b0 = __b, __b1 = -(__b < 0), __low = __a0 op __b0; \
-    __auto_type __kept = *(to) = __low; \
-    (bool)((ulong)__kept != __low || (ulong)-(__kept < 0) != high); })
+#define __ferrocl_overflow(a, b, to, op, high) ({ __ferrocl_words(__a, a) __ferrocl_words(__b, b) __ferrocl_store(to, __a0 op __b0, high) })
+#define __ferrocl_words(name, value) __auto_type name = (value); ulong name##0 = name, name##1 = -(name < 0);
+#define __ferrocl_store(to, low, high) ulong __low = low; __auto_type __kept = *(to) = __low; (bool)(__kept != __low || -(__kept < 0) != high);
