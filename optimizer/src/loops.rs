@@ -66,14 +66,14 @@ impl<'a> Tested<'a> {
         !self.inner.contains(&value)
     }
 
-    /// Emits the test for these parameters, and gives whether the loop goes on.
-    pub fn goes_on(&self, b: &mut Builder, map: &mut Map, params: &[Value]) -> Value {
+    /// Starts an iteration with these parameters, by copying the head, which must be pure.
+    pub fn copy_head(&self, b: &mut Builder, map: &mut Map, params: &[Value]) {
+        debug_assert!(self.has_pure_head());
         map.bind(self.function.constructs[self.label].params, params);
         for &inst in self.head {
             let args: Values = map.args(inst);
             map.emit(b, inst, &args);
         }
-        b.not(map.get(self.leaves))
     }
 
     /// How much a value grows in each iteration, if that is a constant. `step` tells it for the parameters.

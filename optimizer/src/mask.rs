@@ -160,7 +160,7 @@ impl<'a> Masker<'a> {
             return initial.into();
         };
         let (copy, params) = self.b.begin_loop(initial, Hint::None);
-        tested.goes_on(&mut self.b, &mut self.map, &params);
+        tested.copy_head(&mut self.b, &mut self.map, &params);
         let [first, last] = [0, greatest].map(|item| self.b.extract(self.map.get(counter), item));
         for (a, b) in [(self.map.get(end), last), (last, first)] {
             let stops = self.b.compare(test, a, b);

@@ -116,7 +116,10 @@ impl<'a> Rewrite<'a> for Hoist<'a> {
             Op::Loop(label) if let Some((mut kept, tested)) = self.loops.remove(&label) => {
                 kept.retain(|kept| !self.variables.contains_key(&kept.accesses[0]));
                 let initial = self.map.args(inst);
-                let runs = tested.goes_on(&mut self.b, &mut self.map, &initial);
+                // The test may read a place that an outer loop keeps, so it is rewritten like any other code.
+                self.map.bind(source.constructs[label].params, &initial);
+                self.each(tested.head);
+                let runs = self.b.not(self.map.get(tested.leaves));
                 let variables: Vec<Value> = kept.iter().map(|_| self.b.alloca(8, 8, None)).collect();
                 for (kept, &variable) in kept.iter().zip(&variables) {
                     let is_read =

@@ -77,7 +77,7 @@ impl<'a> Rewrite<'a> for Batch<'a> {
         let stops = self.b.eq(params[counted.counter], stop);
         self.b.brk_if(stops, label, &params);
         for _ in 0..BATCH {
-            tested.goes_on(&mut self.b, &mut self.map, &params);
+            tested.copy_head(&mut self.b, &mut self.map, &params);
             self.each(tested.body);
             params = self.map.args(source.back_edge(tested.label));
         }

@@ -77,3 +77,16 @@ fn iterations_that_depend_on_each_other_keep_their_order() {
         test(source, [1]).update(&[0; 200], &table(200, |i| i as i32)).scalar(1).scalar(200).run();
     }
 }
+
+#[test]
+fn an_inner_loop_sees_the_bound_that_the_outer_one_writes() {
+    let source = "kernel void k(global int *sums, global int *counts, global const int *x, int n) {
+        int g = get_global_id(0);
+        for (int i = 0; i < n; i++) {
+            for (int j = 0; j < counts[g]; j++) sums[g] += x[j];
+            counts[g] = i + 1;
+        }
+    }";
+    let test = test(source, [ITEMS]).update(&[7; ITEMS], &[27; ITEMS]).update(&[0; ITEMS], &[5; ITEMS]);
+    test.buffer(&[1, 2, 3, 4]).scalar(5).run();
+}
