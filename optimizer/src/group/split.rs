@@ -368,6 +368,7 @@ impl Items<'_, '_> {
     /// Does the work-item's share of the spine's next instruction.
     fn finish(&mut self, end: Inst) {
         let source = self.map.source;
+        self.b.loc = source.insts[end].loc;
         if source.op(end) == Op::Any {
             let (mask, somebody) = (self.fetch(source.args(end)[0]), self.b.bool(true));
             self.b.when(mask, Hint::None, |b| {

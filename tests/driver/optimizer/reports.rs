@@ -34,3 +34,17 @@ fn only_a_loop_that_may_wait_loses_its_vectors() {
     assert!(report("atomic_cmpxchg(p, 0, old)").contains("may wait"));
     assert!(!report("atomic_cmpxchg(p, old, old * 3) != old").contains("may wait"));
 }
+
+#[test]
+fn a_stretch_that_only_hands_values_on_has_a_line() {
+    let source = "kernel void k(global float *x, int n) {
+        float sum = 0;
+        for (int i = 0; i < n; i++) {
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            sum += x[i + get_local_id(0)];
+        }
+        x[get_global_id(0)] = sum;
+    }";
+    let report = explain(source, Explanation::Vectorisation, Some([16, 1, 1]));
+    assert!(report.contains("to line 3") && !report.contains("to line 0"), "{report}");
+}
