@@ -48,7 +48,7 @@ pub struct Flow {
     /// For a loop that work-items leave in the order of their counters, which differ by constants: the one
     /// with the greatest. Item 0 has the least.
     pub strided: Option<usize>,
-    /// The labels outside it that it breaks to.
+    /// The labels outside it that it breaks to, sorted.
     pub escapes: SmallVec<[Label; 2]>,
 }
 
@@ -127,15 +127,19 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn region(&mut self, region: &[Inst], owner: Label) {
         let function = self.analysis.function;
+        let mut escapes = std::mem::take(&mut self.shapes.flows[owner.index()].escapes);
         for &inst in region {
             let op = function.op(inst);
             if let Op::Break(target) = op {
-                self.note_escape(owner, target);
+                escapes.push(target);
             } else if let Some(label) = op.construct() {
                 self.construct(inst, label);
-                for target in self.shapes[label].escapes.clone() {
-                    self.shapes.flows[target.index()].is_divergent |= self.shapes[label].is_divergent;
-                    self.note_escape(owner, target);
+                let earlier = escapes.len();
+                escapes.extend_from_slice(&self.shapes[label].escapes);
+                if self.shapes[label].is_divergent {
+                    for target in &escapes[earlier..] {
+                        self.shapes.flows[target.index()].is_divergent = true;
+                    }
                 }
             } else if !function.results(inst).is_empty() {
                 let shape = self.instruction(inst);
@@ -148,13 +152,11 @@ impl Walk<'_> {
                     .for_each(|value| self.shapes.values[value.index()] = self.general());
             }
         }
-    }
-
-    fn note_escape(&mut self, from: Label, target: Label) {
-        let escapes = &mut self.shapes.flows[from.index()].escapes;
-        if from != target && !escapes.contains(&target) {
-            escapes.push(target);
-        }
+        // With many gotos the list is long, but made of sorted runs, which this sort only has to merge.
+        escapes.sort();
+        escapes.dedup();
+        escapes.retain(|target| *target != owner);
+        self.shapes.flows[owner.index()].escapes = escapes;
     }
 
     fn general(&self) -> Shape {
