@@ -3,6 +3,7 @@
 use ferrocl_ir::{Binary, Compare, Convert, Effect, Function, Inst, Op, Value};
 
 use crate::clean::clean;
+use crate::layout::IN_TILE;
 use crate::rewrite::replace;
 
 type Extent = [u32; 3];
@@ -13,7 +14,9 @@ pub fn narrow_extent(stretch: &Function, size: Extent) -> Option<(Extent, Functi
     survey(stretch, stretch.body(), size, &mut needed);
     (needed != size).then_some(())?;
     let narrowed = replace(stretch, |b, map, inst| {
-        let Op::Coordinate { axis, group: false, .. } = stretch.op(inst) else { return false };
+        let Op::Coordinate { axis: axis @ ..IN_TILE, group: false, .. } = stretch.op(inst) else {
+            return false;
+        };
         let (max, ty) = (needed[usize::from(axis)] - 1, stretch.ty(stretch.result(inst)));
         map.define(
             inst,
@@ -72,7 +75,7 @@ fn restrict(function: &Function, condition: Value, holds: bool, mut extent: Exte
 
 fn local_axis(function: &Function, value: Value) -> Option<usize> {
     match function.def(value)? {
-        (Op::Coordinate { axis, group: false, .. }, _) => Some(axis.into()),
+        (Op::Coordinate { axis: axis @ ..IN_TILE, group: false, .. }, _) => Some(axis.into()),
         (Op::Convert(Convert::ZExt | Convert::SExt), &[inner]) => local_axis(function, inner),
         _ => None,
     }

@@ -20,9 +20,11 @@ pub enum Object {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
     Unreached,
-    /// A number, or a pointer from memory or from a caller.
-    Unknown,
+    Number,
+    /// From 64 bits in memory or in another function, which may be a number or a pointer.
+    Foreign,
     Object(Object),
+    /// Made from pointers, in a way that loses the object.
     Mixed,
 }
 
@@ -32,20 +34,43 @@ struct Info {
     origin: Origin,
     /// Its lowest this many bits are clear, counted up to [`ALIGNED`].
     zeros: u8,
+    /// The same, given that it is a private pointer, of which more is known: see [`HANDED_OVER`].
+    pointer_zeros: u8,
 }
 
 const ALIGNED: u8 = 3;
 
+/// A private pointer that goes to memory or to another function has this many low bits clear, or else all such
+/// pointers are ordinary addresses.
+const HANDED_OVER: u8 = 2;
+
 impl Info {
-    const UNREACHED: Info = Info { origin: Origin::Unreached, zeros: ALIGNED };
+    const UNREACHED: Info = Info::new(Origin::Unreached, ALIGNED);
+
+    const fn new(origin: Origin, zeros: u8) -> Info {
+        Info { origin, zeros, pointer_zeros: zeros }
+    }
+
+    /// A value from memory or from another function.
+    fn opaque(ty: Type) -> Info {
+        match ty {
+            Type::I64 => Info { origin: Origin::Foreign, zeros: 0, pointer_zeros: HANDED_OVER },
+            _ => Info::new(Origin::Number, 0),
+        }
+    }
 
     fn join(self, other: Info) -> Info {
         let origin = match (self.origin, other.origin) {
             (Origin::Unreached, origin) | (origin, Origin::Unreached) => origin,
             (a, b) if a == b => a,
+            (Origin::Number, Origin::Foreign) | (Origin::Foreign, Origin::Number) => Origin::Foreign,
             _ => Origin::Mixed,
         };
-        Info { origin, zeros: self.zeros.min(other.zeros) }
+        Info {
+            origin,
+            zeros: self.zeros.min(other.zeros),
+            pointer_zeros: self.pointer_zeros.min(other.pointer_zeros),
+        }
     }
 }
 
@@ -70,7 +95,7 @@ pub struct Pointers {
 impl Pointers {
     pub fn new(function: &Function, facts: &Facts) -> Pointers {
         let mut infos = vec![Info::UNREACHED; function.values.len()];
-        function.params().iter().for_each(|param| infos[param.index()] = opaque(function.ty(param)));
+        function.params().iter().for_each(|param| infos[param.index()] = Info::opaque(function.ty(param)));
         let mut pointers = Pointers { infos, variables: FxHashMap::default(), needs_addresses: false };
         pointers.propagate(function, facts, function.body());
         function.walk(function.body(), &mut |inst| pointers.note_uses(function, inst));
@@ -122,23 +147,29 @@ impl Pointers {
     fn transfer(&self, function: &Function, facts: &Facts, inst: Inst, result: Value) -> Info {
         let (op, args) = (function.op(inst), function.args(inst));
         let arg = |at: usize| self.infos[args[at].index()];
-        let object = |object: Object| Info { origin: Origin::Object(object), zeros: ALIGNED };
+        let object = |object: Object| Info::new(Origin::Object(object), ALIGNED);
         let is_pointer = |at: usize| matches!(arg(at).origin, Origin::Object(_) | Origin::Mixed);
+        let is_foreign = |at: usize| arg(at).origin == Origin::Foreign;
         let origin = match op {
             Op::Undef => return Info::UNREACHED,
             Op::Alloca { .. } => return object(Object::Private(result)),
             Op::Select => return arg(1).join(arg(2)),
             _ if let Some(space) = space_of(op, facts) => return object(Object::Shared(op, space)),
-            _ if !op.is_pure() => return opaque(function.ty(result)),
+            _ if !op.is_pure() => return Info::opaque(function.ty(result)),
+            // Taking away what may be a pointer may leave a distance, to be added to some other object.
+            Op::Binary(Binary::Sub) if is_pointer(0) && is_foreign(1) => Origin::Mixed,
             Op::Binary(Binary::Add | Binary::Sub) if is_pointer(0) && !is_pointer(1) => arg(0).origin,
             Op::Binary(Binary::Add) if is_pointer(1) && !is_pointer(0) => arg(1).origin,
             Op::Binary(Binary::Sub)
                 if self.object(args[0]).is_some_and(|a| Some(a) == self.object(args[1])) =>
             {
-                Origin::Unknown
+                Origin::Number
             }
             _ if (0..args.len()).any(is_pointer) => Origin::Mixed,
-            _ => Origin::Unknown,
+            Op::Binary(Binary::Add | Binary::Sub | Binary::And) if is_foreign(0) || is_foreign(1) => {
+                Origin::Foreign
+            }
+            _ => Origin::Number,
         };
         let zeros = match op {
             Op::Const(bits) => bits.trailing_zeros() as u8,
@@ -155,7 +186,14 @@ impl Pointers {
             }
             _ => 0,
         };
-        Info { origin, zeros: zeros.min(ALIGNED) }
+        let zeros = zeros.min(ALIGNED);
+        let is_number = |at: usize| matches!(arg(at).origin, Origin::Number | Origin::Unreached);
+        let pointer_zeros = match op {
+            Op::Binary(Binary::Add | Binary::Sub) if is_number(1) => arg(0).pointer_zeros.min(arg(1).zeros),
+            Op::Binary(Binary::Add) if is_number(0) => arg(1).pointer_zeros.min(arg(0).zeros),
+            _ => zeros,
+        };
+        Info { origin, zeros, pointer_zeros }
     }
 
     fn note_uses(&mut self, function: &Function, inst: Inst) {
@@ -163,6 +201,7 @@ impl Pointers {
         match op {
             Op::Alloca { .. } => _ = self.variables.insert(function.result(inst), Usage::default()),
             Op::InSpace(_) => self.needs_addresses |= self.object(args[0]).is_none(),
+            Op::Break(Function::BODY) => args.iter().for_each(|&arg| self.hand_over(op, arg)),
             Op::Break(_) | Op::Continue(_) => {}
             Op::Compare(_) if self.object(args[0]) == self.object(args[1]) => {}
             _ if let Some(label) = op.construct() => {
@@ -177,22 +216,19 @@ impl Pointers {
                 if self.infos[function.result(inst).index()].origin != Origin::Mixed => {}
             _ => {
                 let is_access = op.access().is_some();
-                args[usize::from(is_access)..]
-                    .iter()
-                    .for_each(|&arg| self.escape(arg, matches!(op, Op::Host { .. })));
+                for &arg in &args[usize::from(is_access)..] {
+                    if op.is_pure() { self.escape(arg) } else { self.hand_over(op, arg) }
+                }
                 if is_access {
                     self.note_access(op, args[0]);
                 }
             }
         }
-        if op == Op::Break(Function::BODY) {
-            args.iter().for_each(|&arg| self.escape(arg, false));
-        }
     }
 
     fn note_access(&mut self, op: Op, address: Value) {
         let access = op.access().expect("a memory operation");
-        let zeros = u32::from(self.infos[address.index()].zeros).min(access.offset.trailing_zeros());
+        let zeros = u32::from(self.infos[address.index()].pointer_zeros).min(access.offset.trailing_zeros());
         let needs_address = matches!(op, Op::Atomic(..)) || 1 << zeros < access.bytes().min(4);
         match self.object(address) {
             Some(Object::Private(variable)) => {
@@ -211,22 +247,26 @@ impl Pointers {
     fn flow(&mut self, args: &[Value], targets: impl Iterator<Item = Value>) {
         for (&arg, target) in args.iter().zip(targets) {
             if self.object(arg) != self.object(target) {
-                self.escape(arg, false);
+                self.escape(arg);
             }
         }
     }
 
-    fn escape(&mut self, value: Value, to_host: bool) {
+    fn escape(&mut self, value: Value) {
         if let Some(Object::Private(variable)) = self.object(value) {
             self.variables.entry(variable).or_default().escapes = true;
-            self.needs_addresses |= to_host || self.infos[value.index()].zeros < 2;
+            self.needs_addresses |= self.infos[value.index()].zeros < HANDED_OVER;
         }
     }
-}
 
-/// A value from memory or from another function. A private pointer gets there aligned, or is an ordinary address.
-fn opaque(ty: Type) -> Info {
-    Info { origin: Origin::Unknown, zeros: if ty == Type::I64 { 2 } else { 0 } }
+    /// Notes that an operation gives a value to memory, to another function or to the host.
+    fn hand_over(&mut self, op: Op, value: Value) {
+        self.escape(value);
+        let info = self.infos[value.index()];
+        if matches!(info.origin, Origin::Object(Object::Private(_)) | Origin::Mixed | Origin::Foreign) {
+            self.needs_addresses |= matches!(op, Op::Host { .. }) || info.pointer_zeros < HANDED_OVER;
+        }
+    }
 }
 
 /// The address space of the object whose address an operation gives, if it gives one.

@@ -139,3 +139,59 @@ fn lanes_that_are_off_disturb_nothing_whatever_their_addresses() {
     });
     test(source, [x.len()]).local([64]).expect(&expected).buffer(&x).local_memory(256).run();
 }
+
+#[test]
+fn a_few_work_items_of_a_group_without_barriers_have_private_arrays() {
+    let source = "kernel void k(global uint *out, global const uint *x, local uint *row) {
+        uint l = get_local_id(0), g = get_global_id(0), mine[40];
+        if (l >= 4) return;
+        for (uint j = 0; j < 40; j++) mine[j] = j + l;
+        row[l] = mine[x[g] % 40];
+        out[g] = row[l];
+    }";
+    let x = noise(2112);
+    let expected = table(x.len(), |i| if i % 64 < 4 { x[i] % 40 + i as u32 % 64 } else { 0 });
+    test(source, [x.len()]).local([64]).update(&[0; 2112], &expected).buffer(&x).local_memory(16).run();
+}
+
+#[test]
+fn a_private_array_is_read_at_any_alignment() {
+    let at = table(ITEMS, |i| i as u64 % 8);
+    type Start = fn(u32) -> u32;
+    let reads: [(&str, Start); 2] = [
+        ("uchar *p = a + at[g]", |at| at),
+        (
+            "uchar *two[2] = {a, a}; two[at[g] & 1] = (at[g] & 2 ? a : b) + 1; uchar *p = two[at[g] >> 2]",
+            |at| {
+                if at & 1 == at >> 2 { 1 + 8 * (!at & 2) } else { 0 }
+            },
+        ),
+    ];
+    for (pointer, start) in reads {
+        let source = format!(
+            "typedef struct __attribute__((packed)) {{ uint word; }} Packed;
+            kernel void k(global uint *out, global const ulong *at) {{
+                uchar a[16], b[16];
+                int g = get_global_id(0);
+                for (int j = 0; j < 16; j++) a[j] = j, b[j] = 16 + j;
+                {pointer};
+                out[g] = ((Packed *)p)->word;
+            }}"
+        );
+        let expected = table(ITEMS, |i| 0x0302_0100 + 0x0101_0101 * start(at[i] as u32));
+        test(source, [ITEMS]).expect(&expected).buffer(&at).run();
+    }
+}
+
+#[test]
+fn the_distance_from_a_stored_pointer_indexes_another_buffer() {
+    let source = "kernel void k(global uchar *out, global uchar *in, int zero, int one) {
+        global uchar *starts[2], *mine = in + get_global_id(0);
+        int g = get_global_id(0), odd = g & one;
+        starts[odd] = in, starts[1 - odd] = out;
+        out[g] = 1;
+        starts[odd ^ one][mine - starts[odd + zero]] = 5;
+        out[g] += 1;
+    }";
+    test(source, [ITEMS]).expect(&[6u8; ITEMS]).buffer(&[0u8; ITEMS]).scalar(0).scalar(1).run();
+}
