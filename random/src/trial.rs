@@ -41,7 +41,9 @@ struct Buffer {
     name: String,
     /// What one element is made of.
     scalars: Vec<Scalar>,
+    #[serde(with = "serde_bytes")]
     before: Vec<u8>,
+    #[serde(with = "serde_bytes")]
     after: Vec<u8>,
 }
 

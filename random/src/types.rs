@@ -100,8 +100,18 @@ impl Scalar {
     }
 
     pub fn read(self, bytes: &[u8]) -> u64 {
-        let bits = bytes[..self.bytes()].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        self.wrap(bits.into())
+        fn first<const N: usize>(bytes: &[u8]) -> [u8; N] {
+            *bytes.first_chunk().expect("a whole value is there")
+        }
+        match self {
+            Char => bytes[0] as i8 as u64,
+            UChar => bytes[0].into(),
+            Short => i16::from_le_bytes(first(bytes)) as u64,
+            UShort => u16::from_le_bytes(first(bytes)).into(),
+            Int => i32::from_le_bytes(first(bytes)) as u64,
+            UInt | Float | Record => u32::from_le_bytes(first(bytes)).into(),
+            Long | ULong | Double | Pointer => u64::from_le_bytes(first(bytes)),
+        }
     }
 
     pub fn write(self, bytes: &mut [u8], value: u64) {

@@ -7,16 +7,16 @@ use crate::tree::Op;
 use crate::types::{Scalar, Type};
 
 /// Applies an operation to operands of type `from`, for a result of type `to`.
-pub fn apply(op: Op, from: Scalar, to: Type, args: [u64; 3]) -> Checked<u64> {
+pub fn apply(op: Op, from: Scalar, to: Type, [a, b, c]: [u64; 3]) -> Checked<u64> {
     match op {
         Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual => {
             let truth = if to.lanes > 1 { u64::MAX } else { 1 };
-            Ok(if compare(op, from, args[0], args[1]) { truth } else { 0 })
+            Ok(if compare(op, from, a, b) { truth } else { 0 })
         }
-        Op::Convert | Op::Saturate => Ok(convert(op, from, to.scalar, args[0])),
-        Op::Select => Ok(args[usize::from((args[2] as i64) < 0)]),
-        _ if from.is_float() => float(op, from, args.map(|value| from.real(value))),
-        _ => integer(op, from, args.map(|value| from.integer(value))),
+        Op::Convert | Op::Saturate => Ok(convert(op, from, to.scalar, a)),
+        Op::Select => Ok(if (c as i64) < 0 { b } else { a }),
+        _ if from.is_float() => float(op, from, [from.real(a), from.real(b), from.real(c)]),
+        _ => integer(op, from, [from.integer(a), from.integer(b), from.integer(c)]),
     }
 }
 

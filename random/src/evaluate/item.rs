@@ -145,20 +145,11 @@ impl Turn<'_, '_> {
     }
 
     fn value(&mut self, expr: &Expr, lane: usize) -> Checked<u64> {
-        let (Expr { ty, op, args }, scalar) = (expr, expr.ty.scalar);
+        let Expr { ty, op, args } = expr;
         match *op {
             Op::Const(value) => Ok(value),
             Op::Id(id, axis) => Ok(self.item.ids[id as usize][axis] as u64),
-            Op::Load { .. } => {
-                let address = self.address(expr)?;
-                let value =
-                    scalar.read(&self.bytes(address, ty.bytes(), Use::Read)?[lane * scalar.bytes()..]);
-                if scalar.is_float() && scalar.real(value).is_nan() {
-                    Err("a NaN is loaded")
-                } else {
-                    Ok(value)
-                }
-            }
+            Op::Load { .. } => self.load(expr, lane),
             Op::Address(variable) => {
                 let stride = self.machine.program.variables[variable].ty.bytes();
                 let Address(object, offset) = self.element(variable, &args[0], stride)?;
@@ -177,12 +168,20 @@ impl Turn<'_, '_> {
             Op::Literal => self.value(&args[lane], 0),
             _ => {
                 let mut values = [0; 3];
-                for (value, arg) in values.iter_mut().zip(args) {
-                    *value = self.value(arg, lane)?;
+                for (at, arg) in args.iter().enumerate() {
+                    values[at] = self.value(arg, lane)?;
                 }
                 apply(*op, args[0].ty.scalar, *ty, values)
             }
         }
+    }
+
+    /// Reads and checks one component. Every component of an expression is asked for in its turn.
+    fn load(&mut self, place: &Expr, lane: usize) -> Checked<u64> {
+        let (Address(object, offset), scalar) = (self.address(place)?, place.ty.scalar);
+        let component = Address(object, offset + lane * scalar.bytes());
+        let value = scalar.read(self.bytes(component, scalar.bytes(), Use::Read)?);
+        if scalar.is_float() && scalar.real(value).is_nan() { Err("a NaN is loaded") } else { Ok(value) }
     }
 
     fn address(&mut self, place: &Expr) -> Checked<Address> {

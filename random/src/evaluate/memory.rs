@@ -22,7 +22,7 @@ impl Clock {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Use {
     Read,
     Write,
@@ -75,14 +75,15 @@ impl Shared {
             }
             self.history.resize(self.bytes.len(), History::default());
         }
+        let needs_earlier_write = !matches!(how, Use::Write) && self.contents.is_none();
+        let update = if let Use::Update(op) = how { Some(std::mem::discriminant(&op)) } else { None };
         for history in &mut self.history[start..end] {
-            if how != Use::Write && history.written == 0 && self.contents.is_none() {
+            if needs_earlier_write && history.written == 0 {
                 return Err("local memory is read before it is written");
             }
-            let update = if let Use::Update(op) = how { Some(std::mem::discriminant(&op)) } else { None };
             if clock.is_concurrent(history.written)
-                || (how != Use::Read && clock.is_concurrent(history.read))
-                || (update != history.update && clock.is_concurrent(history.updated))
+                || (!matches!(how, Use::Read) && clock.is_concurrent(history.read))
+                || (clock.is_concurrent(history.updated) && update != history.update)
             {
                 return Err("a race");
             }

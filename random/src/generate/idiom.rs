@@ -7,7 +7,7 @@ use crate::types::Scalar::*;
 
 impl Generator {
     pub fn idiom(&mut self, flow: &Flow) -> Vec<Stmt> {
-        match self.random.u8(..13) {
+        match self.random.u8(..14) {
             0 => vec![self.stencil()],
             1 => self.neighbours(),
             2 | 3 => vec![self.row()],
@@ -15,6 +15,7 @@ impl Generator {
             5 => vec![self.one_of_many()],
             6 | 7 => vec![self.recurrence(flow)],
             8 | 9 => vec![self.map()],
+            10 => self.tally(),
             _ => {
                 let (guard, body) = (self.inside(0), self.block(flow.inner(false)));
                 vec![Stmt::when(guard, body, Vec::new())]
@@ -227,6 +228,35 @@ impl Generator {
         let bounds =
             [own, self.whole(self.limit).by(Op::Mul, rounds), Expr::constant(Int, self.items() as i128)];
         if strides { self.counted(counter, bounds, vec![stmt]) } else { stmt }
+    }
+
+    /// Counts into a small buffer of its own with atomics whose results are dropped, as a histogram does.
+    pub fn tally(&mut self) -> Vec<Stmt> {
+        let (ty, op) = (self.pick(&[Int, UInt]), self.atomic_op());
+        let (buffer, bins) =
+            (self.buffer("tally", Space::Global, ty), self.pick(&[1, 2, 7, 16, 17, 64, 200]));
+        let mut stmts: Vec<_> = (0..self.random.usize(1..3)).map(|_| self.count(buffer, bins, op)).collect();
+        // Any other use of the buffer, even past the bins, forbids each thread a copy of it.
+        let beyond = self.element(buffer, Expr::constant(Int, bins as i128));
+        match self.random.u8(..10) {
+            0 => stmts.push(self.take_in(beyond)),
+            1 => {
+                let other = Kind::Atomic(self.atomic_op());
+                stmts.push(Stmt::new(other, [beyond, self.expr(ty.into(), 0, false)]));
+            }
+            _ => {}
+        }
+        stmts
+    }
+
+    /// Updates one of the first `bins` elements of a buffer, perhaps under a condition.
+    fn count(&mut self, buffer: VariableId, bins: usize, op: Op) -> Stmt {
+        let uniform = self.percent(20);
+        let bin = self.below(bins, uniform);
+        let (place, uniform) = (self.element(buffer, bin), self.percent(30));
+        let operand = self.expr(place.ty, 1, uniform);
+        let update = Stmt::new(Kind::Atomic(op), [place, operand]);
+        if self.percent(40) { Stmt::when(self.condition(0, false), vec![update], Vec::new()) } else { update }
     }
 
     /// One item in every few, or one in each group, writes for all of them.

@@ -8,7 +8,7 @@ const WIDTHS: [usize; 18] = [1, 2, 3, 4, 5, 7, 8, 8, 12, 16, 16, 17, 24, 30, 32,
 const HEIGHTS: [usize; 8] = [1, 1, 2, 2, 3, 4, 5, 8];
 const MAX_GROUP: usize = 128;
 /// From here on the driver optimises more thoroughly.
-const MANY_ITEMS: usize = 2048;
+pub const MANY_ITEMS: usize = 2048;
 
 pub fn choose(random: &mut Rng, has_groups: bool, is_short: bool) -> Launch {
     let dimensions = [1, 1, 1, 2, 2, 3][random.usize(..6)];

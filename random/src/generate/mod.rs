@@ -132,6 +132,10 @@ impl Generator {
         for tile in self.tiles.clone() {
             body.extend(self.fill(tile));
         }
+        // Large launches are few, and only they give each thread its own tally without being hot.
+        if self.items() >= launch::MANY_ITEMS && self.percent(40) {
+            body.extend(self.tally());
+        }
         while self.budget > 0 {
             body.extend(self.block(Flow::function(true)));
         }

@@ -320,7 +320,7 @@ impl Generator {
     }
 
     /// Makes a value matter, by adding it to a new variable.
-    fn take_in(&mut self, value: Expr) -> Stmt {
+    pub fn take_in(&mut self, value: Expr) -> Stmt {
         let variable = self.single("v", UInt);
         self.scope.values.push(variable);
         Stmt::assign(self.whole(variable), self.whole(variable).with(Op::Add, self.summary(value)))
