@@ -25,12 +25,13 @@ pub(super) fn scaled_series<'a>(n: Whole<'a>, r: Val<'a>, series: &Table) -> Val
 
 /// `base^x`, given `log2(base)` and the parts of its reciprocal (none for base 2).
 fn exponential<'a>(x: Val<'a>, log2_base: f64, step: Option<&Table>, series: &Table) -> Val<'a> {
-    if x.cx.mode.is_relaxed && x.ty == Scalar::Float {
-        return native(x, log2_base);
-    }
     let limit = exponent_limit(x) / log2_base;
     let x = x.at_least(-limit).at_most(limit);
     let n = exponent(x, log2_base);
+    if x.cx.mode.is_relaxed && x.ty == Scalar::Float {
+        // The allowed error grows with `x`, but the least normal results may not vanish, as they do in `native`.
+        return scaled_series(n, x.fma(log2_base, -n.value), &EXP2);
+    }
     let r = step.map_or_else(|| x - n.value, |step| subtract_multiple(x, n.value, step, 1.0));
     scaled_series(n, r, series)
 }

@@ -221,6 +221,25 @@ fn native_functions_are_accurate_on_moderate_numbers() {
 }
 
 #[test]
+fn relaxed_exponentials_keep_to_their_limit_at_both_ends() {
+    type Exact = fn(f64) -> f64;
+    // Between these arguments the results are normal.
+    let cases: [(&str, Exact, [f32; 2]); 2] =
+        [("exp(x)", f_exp, [-87.33, 88.72]), ("exp2(x)", f_exp2, [-126.0, 127.99])];
+    for (expression, exact, [least, greatest]) in cases {
+        let inputs: Vec<[f32; 3]> =
+            (0..=2000).map(|i| [least + (greatest - least) * (i as f32 / 2000.0); 3]).collect();
+        let test = map::<f32, f32>(&inputs, &[expression]).options("-cl-fast-relaxed-math");
+        for outputs in test.output::<f32>(inputs.len()).run_each() {
+            for (&[x, ..], got) in inputs.iter().zip(outputs.get::<f32>(1)) {
+                let limit = 3.0 + f64::from(2.0 * x).abs().floor();
+                assert!(error(got, exact(x.into())) <= limit, "{expression} of {x} is {got}");
+            }
+        }
+    }
+}
+
+#[test]
 fn powers_of_ten_have_whole_logarithms() {
     fn check<T: Float>(exponents: std::ops::RangeInclusive<i32>) {
         let inputs: Vec<[T; 3]> = exponents.clone().map(|n| [T::nearest(f_exp10(n.into())); 3]).collect();
