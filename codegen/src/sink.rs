@@ -3,7 +3,7 @@
 //! Kernels tend to load everything first, which needs more registers than there are. The rest of the order stays:
 //! the optimiser interleaves independent vectors on purpose.
 
-use ferrocl_ir::{Def, Effect, Function, Inst, Op, SecondaryMap, Space, Value};
+use ferrocl_ir::{Access, Def, Effect, Function, Inst, Op, SecondaryMap, Space, Value};
 
 use crate::cfg::Cfg;
 
@@ -24,20 +24,27 @@ struct Sinker<'a> {
     function: &'a Function,
     uses: &'a SecondaryMap<Value, u32>,
     states: SecondaryMap<Inst, State>,
-    /// Those that read only buffers, and those that may read the arena.
-    waiting: [Vec<Inst>; 2],
+    /// The waiting instructions whose chains read only buffers.
+    buffer_readers: Vec<Inst>,
+    /// Those whose chains may read the arena.
+    arena_readers: Vec<Inst>,
     order: Vec<Inst>,
 }
 
 pub fn sink(cfg: &mut Cfg) {
     let function = cfg.function;
-    let states = SecondaryMap::with_capacity(function.insts.len());
-    let mut sinker =
-        Sinker { function, uses: &cfg.uses, states, waiting: Default::default(), order: Vec::new() };
+    let mut sinker = Sinker {
+        function,
+        uses: &cfg.uses,
+        states: SecondaryMap::with_capacity(function.insts.len()),
+        buffer_readers: Vec::new(),
+        arena_readers: Vec::new(),
+        order: Vec::new(),
+    };
     for (at, block) in (1..).zip(&mut cfg.blocks) {
         if block.insts.iter().any(|&inst| sinker.makes_vectors(inst)) {
             block.insts.iter().for_each(|&inst| sinker.visit(inst, at));
-            sinker.flush(false);
+            sinker.place_all();
             block.insts = std::mem::take(&mut sinker.order);
         }
     }
@@ -57,19 +64,19 @@ impl Sinker<'_> {
         if matches!(op, Op::Const(_) | Op::Lanes(_) | Op::Undef) {
             return self.order.push(inst);
         }
-        if op.effect() == Effect::Writes {
-            self.flush(
-                matches!(op, Op::Store(access) if matches!(access.space, Space::Local | Space::Private)),
-            );
+        let writes = op.effect() == Effect::Writes;
+        match op {
+            Op::Store(Access { space: Space::Local | Space::Private, .. }) => self.place_arena_readers(),
+            _ if writes => self.place_all(),
+            _ => {}
         }
-        let chain =
-            self.chain(inst, block).filter(|&chain| chain <= LONGEST && op.effect() != Effect::Writes);
+        let chain = self.chain(inst, block).filter(|&chain| chain <= LONGEST && !writes);
         self.states[inst] = State { block, chain: chain.unwrap_or(1), ..State::default() };
         if chain.is_none() {
             return self.place(inst);
         }
-        let mut reads_arena = !op.is_pure()
-            && !matches!(op, Op::Load(access) if matches!(access.space, Space::Global | Space::Constant));
+        let reads_buffer = matches!(op, Op::Load(Access { space: Space::Global | Space::Constant, .. }));
+        let mut reads_arena = !op.is_pure() && !reads_buffer;
         for &arg in self.function.args(inst) {
             if let Some(maker) = self.maker(arg) {
                 let state = &mut self.states[maker];
@@ -78,7 +85,7 @@ impl Sinker<'_> {
             }
         }
         self.states[inst].reads_arena = reads_arena;
-        self.waiting[usize::from(reads_arena)].push(inst);
+        if reads_arena { self.arena_readers.push(inst) } else { self.buffer_readers.push(inst) }
     }
 
     /// The length of the waiting chain that an instruction would end, unless waiting would keep more registers
@@ -110,10 +117,14 @@ impl Sinker<'_> {
         }
     }
 
-    /// Places all that waits, or only what a store to the arena could change.
-    fn flush(&mut self, only_arena: bool) {
-        let lists = &mut self.waiting[usize::from(only_arena)..];
-        let mut waiting: Vec<Inst> = lists.iter_mut().flat_map(std::mem::take).collect();
+    fn place_all(&mut self) {
+        self.arena_readers.append(&mut self.buffer_readers);
+        self.place_arena_readers();
+    }
+
+    /// Places what a store to the arena could change. The end of each chain brings the rest with it.
+    fn place_arena_readers(&mut self) {
+        let mut waiting = std::mem::take(&mut self.arena_readers);
         waiting.sort_unstable();
         for inst in waiting {
             if !self.states[inst].has_waiting_user {

@@ -60,7 +60,6 @@ pub struct Assembler {
     forms: Forms,
     /// The displacements that still count from the start of the pool.
     pool_references: Vec<u32>,
-
     error: Option<Error>,
 }
 

@@ -45,16 +45,7 @@ impl Emitter {
     }
 
     pub fn function(&mut self, cfg: &Cfg, function: &Function, frame_bytes: u32) {
-        let registers =
-            function.blocks.iter().flat_map(|block| &block.insts).flat_map(|inst| &inst.args).filter_map(
-                |arg| match arg {
-                    Arg::Use(reg) if reg.vreg.class() == Class::General => Some(reg.vreg.index()),
-                    _ => None,
-                },
-            );
-        let used = registers.fold(0, |used, number| used | 1 << number) & CALLEE_SAVED;
-        let saved: Vec<Register> =
-            (0..16u32).filter(|number| used >> number & 1 == 1).map(|number| RAX + number).collect();
+        let saved = registers_to_save(function);
         self.assembler.align(LOOP_ALIGN);
         let (start, bytes) = (self.assembler.position(), frame_bytes.next_multiple_of(FRAME_ALIGN));
         self.code.locate(start, cfg.function.loc);
@@ -178,6 +169,20 @@ impl Emitter {
         };
         self.assembler.emit_with(mnemonic, &operands, prefixes);
     }
+}
+
+/// The registers that a function uses and its caller expects back.
+fn registers_to_save(function: &Function) -> Vec<Register> {
+    let mut used = 0;
+    for arg in function.blocks.iter().flat_map(|block| &block.insts).flat_map(|inst| &inst.args) {
+        // After allocation, results are `Use`s too.
+        if let Arg::Use(reg) = arg
+            && reg.vreg.class() == Class::General
+        {
+            used |= 1 << reg.vreg.index();
+        }
+    }
+    (0..16u32).filter(|number| (used & CALLEE_SAVED) >> number & 1 == 1).map(|number| RAX + number).collect()
 }
 
 /// Where each block really goes, past the blocks that only choose where to go on, and whether it is still reached.

@@ -195,7 +195,6 @@ pub enum Role {
     /// It only sets the flags, which nothing changes until they are read.
     SetsFlags,
     ReadsFlags,
-
     /// It stays, and no load moves past it.
     Effect,
 }

@@ -9,12 +9,10 @@
 
 mod allocate;
 mod assembler;
-
 mod emit;
 mod fold;
 mod forms;
 mod listing;
-
 mod machine;
 mod pool;
 mod select;

@@ -8,6 +8,17 @@ use crate::harness::{Case, for_each_case};
 use crate::operations::{apply, pattern};
 use crate::values::{NUMBERS, Signature, TYPES, signatures};
 
+const SHARED_BYTES: usize = 512;
+/// The shared memory's first half is a buffer and its second is local. A generic address can be in either.
+const SHARED_PLACES: [(Space, i32); 6] = [
+    (Space::Global, 0),
+    (Space::Global, 0),
+    (Space::Generic, 0),
+    (Space::Local, 256),
+    (Space::Local, 256),
+    (Space::Generic, 256),
+];
+
 struct Program<'a> {
     case: &'a mut Case,
     signatures: &'a [Signature],
@@ -174,7 +185,8 @@ impl Program<'_> {
     }
 
     fn shared_access(&mut self, ty: Type) {
-        let access = Access::new(Mem::of(ty), Space::Global).at(self.shared + 4 * self.case.rng.i32(0..8));
+        let (space, start) = self.case.pick(&SHARED_PLACES);
+        let access = Access::new(Mem::of(ty), space).at(self.shared + start + 4 * self.case.rng.i32(0..8));
         let base = self.case.base;
         if self.case.rng.bool() {
             return self.pool.extend(self.case.emit(Op::Load(access), &[base], &[ty]));
@@ -255,7 +267,7 @@ impl Program<'_> {
 fn values_that_live_across_hundreds_of_blocks() {
     let signatures = signatures();
     for_each_case(3, |case| {
-        let shared = case.reserve(256);
+        let shared = case.reserve(SHARED_BYTES);
         let mut program = Program {
             case,
             signatures: &signatures,
@@ -290,7 +302,7 @@ fn values_that_live_across_hundreds_of_blocks() {
 fn random_programs() {
     let signatures = signatures();
     for_each_case(100, |case| {
-        let shared = case.reserve(256);
+        let shared = case.reserve(SHARED_BYTES);
         Program { case, signatures: &signatures, pool: Vec::new(), labels: Vec::new(), shared, budget: 120 }
             .region(60, &[]);
     });

@@ -130,6 +130,12 @@ pub fn allocate(function: &mut Function, cfg: &Cfg, vectors: Vectors) -> u32 {
     };
     (0..cfg.blocks.len()).for_each(|block| allocator.block(block));
     let webs = allocator.webs;
+    lay_out_frame(function, &webs, &ranges, vectors)
+}
+
+/// Gives each spill slot that is used its offset in the frame. Gives the size of the frame.
+fn lay_out_frame(function: &mut Function, webs: &Webs, ranges: &Ranges, vectors: Vectors) -> u32 {
+    let mut is_new = vec![true; function.vreg_count()];
     let mut slots = Vec::new();
     for arg in function.blocks.iter_mut().flat_map(|block| &mut block.insts).flat_map(|inst| &mut inst.args) {
         if let Arg::Mem(address) = arg
@@ -138,10 +144,9 @@ pub fn allocate(function: &mut Function, cfg: &Cfg, vectors: Vectors) -> u32 {
             slots.push((leader, address));
         }
     }
-    let mut is_new = vec![true; count];
     let leaders =
         slots.iter().map(|&(leader, _)| leader).filter(|leader| std::mem::take(&mut is_new[leader.index()]));
-    let (offsets, frame_bytes) = webs.place(leaders, &ranges, vectors);
+    let (offsets, frame_bytes) = webs.place(leaders, ranges, vectors);
     for (leader, address) in slots {
         (address.base, address.offset) = (Base::Frame, offsets[leader.index()]);
     }
@@ -170,39 +175,13 @@ impl Allocator<'_> {
         if inst.is_symmetric() {
             self.arrange(&mut inst);
         }
-        for &vreg in &read {
-            self.locked[vreg.class() as usize] |= self.holder(vreg).map_or(0, |number| 1 << number);
-        }
-        for arg in &mut inst.args {
-            match arg {
-                Arg::Use(reg) => reg.vreg = self.load(reg.vreg),
-                Arg::Mask(vreg, _) => *vreg = self.load(*vreg),
-                Arg::Mem(address) => address.registers_mut().for_each(|vreg| *vreg = self.load(*vreg)),
-                _ => {}
-            }
-        }
+        self.load_operands(&mut inst, &read);
+        // Some results need their registers while the operands still have theirs.
         let mut defined: SmallVec<[(VReg, u8); 2]> = SmallVec::new();
-        if let Some(slot) = inst.memory_slot()
-            && let Arg::Rm(reg) = inst.args[slot]
-        {
-            if self.is_worth_loading(reg.vreg) {
-                self.load(reg.vreg);
-            }
-            inst.args[slot] = self.place(reg.vreg).operand(reg.vreg.class(), reg.bytes);
-        }
         for arg in &mut inst.args {
             let (reg, number) = match *arg {
                 Arg::Early(reg) => (reg, self.take_for(reg.vreg)),
-                Arg::Tied(reg, source) => {
-                    // A gather's mask must differ from its index.
-                    let is_alone = || read.iter().filter(|&&vreg| vreg == source).count() == 1;
-                    let reusable = self.dies(source) && (!matches!(inst.op, Op::Indexed(_)) || is_alone());
-                    let number =
-                        self.holder(source).filter(|_| reusable).unwrap_or_else(|| self.take_for(reg.vreg));
-                    let from = self.place(source);
-                    self.copy(source.class(), Place::Reg(number), from);
-                    (reg, number)
-                }
+                Arg::Tied(reg, source) => (reg, self.tie(inst.op, reg.vreg, source, &read)),
                 _ => continue,
             };
             results[reg.vreg.class() as usize] |= 1 << number;
@@ -215,6 +194,7 @@ impl Allocator<'_> {
                 self.state[vreg.class() as usize].clear(number);
             }
         }
+        // The other results may take the registers of the operands that died.
         self.locked = results;
         for arg in &mut inst.args {
             match *arg {
@@ -234,6 +214,39 @@ impl Allocator<'_> {
             }
         }
         self.out.push(inst);
+    }
+
+    /// Gives an instruction's operands their real places, and locks the registers among them.
+    fn load_operands(&mut self, inst: &mut Inst, read: &[VReg]) {
+        for &vreg in read {
+            self.locked[vreg.class() as usize] |= self.holder(vreg).map_or(0, |number| 1 << number);
+        }
+        for arg in &mut inst.args {
+            match arg {
+                Arg::Use(reg) => reg.vreg = self.load(reg.vreg),
+                Arg::Mask(vreg, _) => *vreg = self.load(*vreg),
+                Arg::Mem(address) => address.registers_mut().for_each(|vreg| *vreg = self.load(*vreg)),
+                _ => {}
+            }
+        }
+        if let Some(slot) = inst.memory_slot()
+            && let Arg::Rm(reg) = inst.args[slot]
+        {
+            if self.is_worth_loading(reg.vreg) {
+                self.load(reg.vreg);
+            }
+            inst.args[slot] = self.place(reg.vreg).operand(reg.vreg.class(), reg.bytes);
+        }
+    }
+
+    /// A register that holds `source` and that `result` may overwrite: its own if it dies, or else a copy.
+    fn tie(&mut self, op: Op, result: VReg, source: VReg, read: &[VReg]) -> u8 {
+        // A gather's mask must differ from its index.
+        let is_alone = || read.iter().filter(|&&vreg| vreg == source).count() == 1;
+        let reusable = self.dies(source) && (!matches!(op, Op::Indexed(_)) || is_alone());
+        let number = self.holder(source).filter(|_| reusable).unwrap_or_else(|| self.take_for(result));
+        self.copy(source.class(), Place::Reg(number), self.place(source));
+        number
     }
 
     /// Empties the registers that an instruction names or spoils, and puts its operands in those that it names.

@@ -19,7 +19,6 @@ mod strided;
 
 use ferrocl_ir::{self as ir, Def, Effect, Loc, SecondaryMap, Type, Value};
 use iced_x86::Mnemonic::{self, *};
-
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
