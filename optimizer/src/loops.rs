@@ -49,7 +49,9 @@ impl<'a> Tested<'a> {
         let ([leave], [_]) = (function.region(guard, 0), function.region(guard, 1)) else { return None };
         let is_guard = function.constructs[guard].breaks == function.region(guard, 1)
             && function.results(*test).is_empty();
-        (is_guard && function.op(*leave) == Op::Break(label)).then_some(())?;
+        if !is_guard || function.op(*leave) != Op::Break(label) {
+            return None;
+        }
         let mut inner: FxHashSet<Value> = function.constructs[label].params.iter().collect();
         function.walk(region, &mut |inst| {
             let params = function.op(inst).construct().map(|label| function.constructs[label].params);
@@ -102,7 +104,9 @@ impl<'a> Tested<'a> {
     pub fn counted(&self) -> Option<Counted> {
         let function = self.function;
         let (Op::Compare(test), &[end, counter]) = function.def(self.leaves)? else { return None };
-        (function.values[counter].def == Def::Param(self.label) && self.is_invariant(end)).then_some(())?;
+        if function.values[counter].def != Def::Param(self.label) || !self.is_invariant(end) {
+            return None;
+        }
         let at = function.constructs[self.label].params.position(counter);
         let (Op::Binary(Binary::Add), &[from, step]) =
             function.def(function.args(function.back_edge(self.label))[at])?

@@ -42,7 +42,9 @@ impl Components {
             op => op.effect() == Effect::Writes || matches!(op, Op::Coordinate { axis: IN_TILE, .. }),
         });
         let count = stores.iter().map(|group| 1 << group.len().trailing_zeros()).min()?.min(lanes);
-        (!is_unfit && count >= FEWEST).then_some(())?;
+        if is_unfit || count < FEWEST {
+            return None;
+        }
         let (mut b, map) = start(source);
         let coordinate =
             b.pure(Op::Coordinate { axis: axis as u8, group: false, max: count - 1 }, &[], Type::I32);
@@ -116,7 +118,9 @@ impl Bundles<'_> {
         let (first, ty) = (source.values[bundle[0]].def, source.ty(bundle[0]));
         let is_alike = bundle.iter().all(|&value| source.ty(value) == ty)
             && bundle.iter().any(|&value| value != bundle[0]);
-        is_alike.then_some(())?;
+        if !is_alike {
+            return None;
+        }
         if bundle.iter().all(|&value| source.values[value].def == first) {
             let (targets, jumps): (ValueRange, Vec<&[Value]>) = match first {
                 Def::Result(inst) => {
@@ -144,13 +148,18 @@ impl Bundles<'_> {
                 self.leaders.get(inst) == Some(&(leader, at))
                     && source.op(*inst).access().is_some_and(|other| other.mem == access.mem)
             };
-            insts.iter().zip(at..).all(is_next).then_some(())?;
+            if !insts.iter().zip(at..).all(is_next) {
+                return None;
+            }
             self.accesses.entry(leader).or_default().push(insts);
             return Some(Kind::Given);
         }
         let types = |inst: Inst| source.args(inst).iter().map(|&arg| source.ty(arg));
-        (op.is_pure() && insts.iter().all(|&inst| source.op(inst) == op && types(inst).eq(types(insts[0]))))
-            .then_some(())?;
+        if !op.is_pure()
+            || !insts.iter().all(|&inst| source.op(inst) == op && types(inst).eq(types(insts[0])))
+        {
+            return None;
+        }
         waiting.extend(operands(source, bundle));
         Some(Kind::Operation(op))
     }

@@ -27,18 +27,20 @@ fn waits(function: &Function, label: Label) -> bool {
     let is_inner =
         |target: Label| function.contains(body, &mut |inst| function.op(inst).construct() == Some(target));
     decides.iter().any(|&target| !is_inner(target))
-        && !body.iter().any(|&inst| ends_a_retry(function, body, inst, &observed).is_some())
+        && !body.iter().any(|&inst| ends_a_retry(function, body, inst, &observed))
 }
 
 /// Whether an instruction leaves the loop as soon as a compare-and-exchange finds what was last seen. Such a loop
 /// lets a work-item through in each iteration, unless another thread got in first.
-fn ends_a_retry(function: &Function, body: &[Inst], inst: Inst, observed: &[bool]) -> Option<()> {
+fn ends_a_retry(function: &Function, body: &[Inst], inst: Inst, observed: &[bool]) -> bool {
     let bits = |value: Value| match function.def(value) {
         Some((Op::Convert(Convert::Bitcast), &[inner])) => inner,
         _ => value,
     };
-    let Op::If(guard) = function.op(inst) else { return None };
-    let (Op::Compare(Compare::Eq), &[a, b]) = function.def(function.args(inst)[0])? else { return None };
+    let Op::If(guard) = function.op(inst) else { return false };
+    let Some((Op::Compare(Compare::Eq), &[a, b])) = function.def(function.args(inst)[0]) else {
+        return false;
+    };
     let is_retry = |&other: &Inst| match function.op(other) {
         Op::Atomic(Atomic::CompareExchange, access) => {
             let (old, expected) =
@@ -52,8 +54,7 @@ fn ends_a_retry(function: &Function, body: &[Inst], inst: Inst, observed: &[bool
         }
         _ => false,
     };
-    (function.constructs[guard].breaks == function.region(guard, 1) && body.iter().any(is_retry))
-        .then_some(())
+    function.constructs[guard].breaks == function.region(guard, 1) && body.iter().any(is_retry)
 }
 
 /// Marks the values that depend on observed ones, lists the labels that are broken to because of them, and tells

@@ -12,7 +12,9 @@ type Extent = [u32; 3];
 pub fn narrow_extent(stretch: &Function, size: Extent) -> Option<(Extent, Function)> {
     let mut needed = [1; 3];
     survey(stretch, stretch.body(), size, &mut needed);
-    (needed != size).then_some(())?;
+    if needed == size {
+        return None;
+    }
     let narrowed = replace(stretch, |b, map, inst| {
         let Op::Coordinate { axis: axis @ ..IN_TILE, group: false, .. } = stretch.op(inst) else {
             return false;

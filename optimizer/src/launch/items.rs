@@ -3,7 +3,7 @@
 //! Most tiles run a fast version, without masks and under its assumptions. A tile at an edge, or one for which an
 //! assumption fails, runs the general version a vector at a time.
 
-use ferrocl_ir::{Builder, Function, Hint, Value};
+use ferrocl_ir::{Builder, Function, Hint, Label, Value};
 
 use super::{Environment, Shared};
 use crate::choose::Choice;
@@ -20,8 +20,28 @@ pub struct Items {
     pub extent: [Option<u32>; 3],
 }
 
+/// An open loop along one axis. It runs at least once.
+pub struct AxisLoop {
+    label: Label,
+    pub position: Value,
+}
+
+impl AxisLoop {
+    pub fn begin(b: &mut Builder, start: Value) -> AxisLoop {
+        let (label, params) = b.begin_loop(&[start], Hint::None);
+        AxisLoop { label, position: params[0] }
+    }
+
+    pub fn end(self, b: &mut Builder, step: u32, end: Value) {
+        let next = b.add(self.position, step);
+        let is_done = b.uge(next, end);
+        b.brk_if(is_done, self.label, &[]);
+        b.end_loop(&[next]);
+    }
+}
+
 /// Runs `body` at every step along each axis, the last of `axes` outermost. A step of `None` is the only one.
-pub fn nest(
+fn nest(
     b: &mut Builder,
     axes: &[usize],
     (start, end): ([Value; 3], [Value; 3]),
@@ -30,14 +50,11 @@ pub fn nest(
 ) {
     let Some((&axis, inner)) = axes.split_last() else { return body(b, start) };
     let Some(step) = steps[axis] else { return nest(b, inner, (start, end), steps, body) };
-    let (label, params) = b.begin_loop(&[start[axis]], Hint::None);
+    let along = AxisLoop::begin(b, start[axis]);
     let mut position = start;
-    position[axis] = params[0];
+    position[axis] = along.position;
     nest(b, inner, (position, end), steps, body);
-    let next = b.add(params[0], step);
-    let is_done = b.uge(next, end[axis]);
-    b.brk_if(is_done, label, &[]);
-    b.end_loop(&[next]);
+    along.end(b, step, end[axis]);
 }
 
 pub fn run_items(

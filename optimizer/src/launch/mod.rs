@@ -24,7 +24,7 @@ use crate::shape::{Forms, Tile};
 use crate::wide::{Calls, scalar_op};
 pub use environment::Environment;
 use environment::field;
-use items::nest;
+use items::AxisLoop;
 pub use items::{Items, run_items};
 
 /// What the wide functions of one kernel share.
@@ -38,7 +38,6 @@ pub struct Shared<'a> {
     /// The buffers whose stores may bypass the caches, and whether any does.
     pub streamed: FxHashSet<Op>,
     pub has_streamed: bool,
-
     /// The lanes for the iterations of loops in scalar code, if they may be vectorised.
     pub loop_lanes: Option<u32>,
     pub forms: FxHashMap<(usize, usize), Forms>,
@@ -93,21 +92,7 @@ pub fn assemble(
     };
     match layout {
         Layout::Merged { .. } => pass.spine(),
-        Layout::Grouped { .. } => {
-            let mut b = std::mem::replace(&mut pass.b, Builder::new("", &[], &[]));
-            let first = [0, 1, 2].map(|axis| b.udiv(start[axis], enqueued[axis]));
-            let ends = [0, 1, 2].map(|axis| {
-                let rounded = b.add(end[axis], enqueued[axis] - 1);
-                b.udiv(rounded, enqueued[axis])
-            });
-            nest(&mut b, &[0, 1, 2], (first, ends), [Some(1); 3], &mut |b, group| {
-                pass.environment.group = group;
-                std::mem::swap(b, &mut pass.b);
-                pass.spine();
-                std::mem::swap(b, &mut pass.b);
-            });
-            pass.b = b;
-        }
+        Layout::Grouped { .. } => pass.each_group(enqueued),
     }
     let Assembler { mut b, choices, report, .. } = pass;
     let callees: Vec<Function> = (0..).map_while(|number| Calls::emit(shared, number)).collect();
@@ -135,6 +120,22 @@ struct Assembler<'a, 's> {
 }
 
 impl Assembler<'_, '_> {
+    /// Runs the spine for each group of the box.
+    fn each_group(&mut self, enqueued: [u32; 3]) {
+        let (b, (start, end)) = (&mut self.b, self.bounds);
+        let first = [0, 1, 2].map(|axis| b.udiv(start[axis], enqueued[axis]));
+        let ends = [0, 1, 2].map(|axis| {
+            let rounded = b.add(end[axis], enqueued[axis] - 1);
+            b.udiv(rounded, enqueued[axis])
+        });
+        let [z, y, x] = [2, 1, 0].map(|axis| AxisLoop::begin(b, first[axis]));
+        self.environment.group = [x.position, y.position, z.position];
+        self.spine();
+        for (along, end) in [x, y, z].into_iter().zip(ends) {
+            along.end(&mut self.b, 1, end);
+        }
+    }
+
     fn spine(&mut self) {
         self.map.set_label(Function::BODY, self.b.begin_block(), ValueRange::default());
         self.region(self.split.spine.body());

@@ -52,7 +52,9 @@ fn find(tested: &Tested, spec: &Specialization) -> Option<Vec<Kept>> {
             }
             op => op.effect() == Effect::Writes,
         });
-    (!is_opaque && !jumps_out(function, tested.body, Some(tested.label))).then_some(())?;
+    if is_opaque || jumps_out(function, tested.body, Some(tested.label)) {
+        return None;
+    }
     let certain = tested
         .body
         .iter()

@@ -35,8 +35,9 @@ fn consider(function: &Function, label: Label) -> Option<(Tested<'_>, Counted)> 
     let region = function.region(label, 0);
     let is_simple = !function
         .contains(region, &mut |inst| matches!(function.op(inst), Op::Loop(_) | Op::Barrier | Op::Call(_)));
-    (is_simple && function.constructs[label].hint != Hint::Unroll(1) && function.cost(region) <= LONGEST)
-        .then_some(())?;
+    if !is_simple || function.constructs[label].hint == Hint::Unroll(1) || function.cost(region) > LONGEST {
+        return None;
+    }
     let tested = Tested::new(function, label)
         .filter(|tested| tested.has_pure_head() && !jumps_out(function, tested.body, None))?;
     let counted = tested.counted().filter(|counted| counted.step.is_power_of_two())?;

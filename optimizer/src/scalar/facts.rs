@@ -66,7 +66,9 @@ impl<'a> Facts<'a> {
             }
             Op::Global(global) => {
                 let data = &self.module.globals[global];
-                (data.space == Space::Constant && data.relocations.is_empty()).then_some(())?;
+                if data.space != Space::Constant || !data.relocations.is_empty() {
+                    return None;
+                }
                 let bytes =
                     std::array::from_fn::<u8, 8, _>(|at| *data.data.get(offset as usize + at).unwrap_or(&0));
                 Some(b.constant(access.mem.ty(), access.mem.decode(&bytes)))

@@ -141,7 +141,9 @@ impl<'a> Trips<'a> {
     fn evaluate(&self, inst: Inst, outside: &impl Fn(Value) -> Known) -> Known {
         let function = self.function;
         let (op, args) = (function.op(inst), function.args(inst));
-        op.is_pure().then_some(())?;
+        if !op.is_pure() {
+            return None;
+        }
         let ty = function.ty(function.result(inst));
         let known: smallvec::SmallVec<[Known; 3]> = args.iter().map(|&arg| self.get(arg, outside)).collect();
         match op {

@@ -47,7 +47,10 @@ impl Assumptions {
         form: Form,
     ) -> Option<Shape> {
         let (op, args, result) = (function.op(inst), function.args(inst), function.result(inst));
-        self.depths.first()?;
+        // An analysis that does not speculate keeps no depths.
+        if self.depths.is_empty() {
+            return None;
+        }
         let depth = |value: Value| match function.def(value) {
             Some((Op::Coordinate { .. }, _)) => Some(1),
             _ => Some(self.depths[value.index()]).filter(|depth| (1..DEEPEST).contains(depth)),
@@ -55,7 +58,9 @@ impl Assumptions {
         let deepest = args.iter().try_fold(0, |deepest, &arg| Some(depth(arg)?.max(deepest)));
         let is_early = op == Op::Select && depth(args[0]).is_some();
         self.depths[result.index()] = deepest.map_or(0, |depth| depth + 1);
-        ((deepest.is_some() || is_early) && form != Form::UNIFORM).then_some(())?;
+        if form == Form::UNIFORM || (deepest.is_none() && !is_early) {
+            return None;
+        }
         let assumption = match self.list.iter().find(|&&(other, _)| other == inst) {
             Some(_) if is_early && deepest.is_none() => {
                 // The choices may have changed shape since a loop around them was last walked.
@@ -73,7 +78,9 @@ impl Assumptions {
     fn choose(&self, function: &Function, forms: &Forms, inst: Inst, shapes: &[Shape]) -> Option<Assumption> {
         let args = function.args(inst);
         let ty = function.ty(*args.last()?);
-        ty.is_int().then_some(())?;
+        if !ty.is_int() {
+            return None;
+        }
         let runs = |shape: Shape| forms[shape.form].has_offsets && forms[shape.form].leaders.len() == 1;
         let pair = &shapes[shapes.len().checked_sub(2)?..];
         let running = (0..2).find(|&at| runs(pair[at]) && pair[1 - at].is_uniform())?;

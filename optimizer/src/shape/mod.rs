@@ -216,12 +216,14 @@ impl Walk<'_> {
         function.walk(tested.body, &mut |inst| {
             inner += function.op(inst).construct().and_then(|label| self.shapes[label].strided).iter().count()
         });
-        (inner <= 1
-            && is_bounded
-            && runs
-            && tested.has_pure_head()
-            && !jumps_out(function, tested.body, None))
-        .then_some(())?;
+        if inner > 1
+            || !is_bounded
+            || !runs
+            || !tested.has_pure_head()
+            || jumps_out(function, tested.body, None)
+        {
+            return None;
+        }
         (0..form.offsets.len()).max_by_key(|&item| form.offsets[item])
     }
 

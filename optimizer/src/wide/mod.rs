@@ -4,6 +4,7 @@
 
 mod call;
 mod divide;
+mod independent;
 mod iterations;
 mod lanes;
 mod load;
@@ -19,7 +20,7 @@ use crate::memory::Groups;
 use crate::shape::{Form, Forms, Shapes, Tile};
 pub use call::Calls;
 pub use divide::scalar_op;
-pub use iterations::Independent;
+pub use independent::Independent;
 use windows::varying_operand;
 
 /// Masked code for one work-item, with the shapes of its values in a tile.

@@ -60,7 +60,9 @@ impl Widen<'_, '_> {
         let has_words = access.mem.bytes() >= 4 || packed(access).is_some_and(|mem| mem.bytes() == 4);
         let is_plain =
             operands.mask.is_none() && !access.volatile && has_words && access.count.is_power_of_two();
-        (is_plain && !form.is_wide && self.shared.streamed.contains(&object)).then_some(())?;
+        if !is_plain || form.is_wide || !self.shared.streamed.contains(&object) {
+            return None;
+        }
         let run = (1..=self.forms.items)
             .take_while(|&end| (form.class[end - 1], form.offsets[end - 1]) == (0, (end - 1) as i64 * bytes))
             .last()
@@ -75,10 +77,14 @@ impl Widen<'_, '_> {
                 (form.class[item], form.offsets[item] - form.offsets[start])
                     == (form.class[start], (item - start) as i64 * bytes)
             };
-            (start..start + run).all(follows).then_some(())?;
+            if !(start..start + run).all(follows) {
+                return None;
+            }
             let address = self.spot(operands, start).plus(access.offset.into()).address(self.b);
             // A line that a loop writes again and again belongs in the cache.
-            (self.b.loop_depth(address) == self.b.open_loops()).then_some(())?;
+            if self.b.loop_depth(address) != self.b.open_loops() {
+                return None;
+            }
             bits = self.b.or(bits, address);
         }
         let misaligned = self.b.and(bits, LINE - 1);

@@ -102,7 +102,9 @@ impl Addresses {
     /// The windows that cover `count` elements at each lane, in few enough that no part needs more than `most`.
     pub fn windows(&self, mem: Mem, count: usize, most: usize) -> Option<(Vec<Window>, Sources)> {
         let (size, lanes) = (i64::from(mem.bytes()), self.lanes.len());
-        (lanes > 0 && self.lanes.iter().all(|&(_, distance)| distance % size == 0)).then_some(())?;
+        if lanes == 0 || self.lanes.iter().any(|&(_, distance)| distance % size != 0) {
+            return None;
+        }
         let mut elements: Vec<_> = (0..lanes)
             .flat_map(|lane| (0..count).map(move |part| (lane, part)))
             .map(|(lane, part)| (self.lanes[lane].0, self.lanes[lane].1 / size + part as i64, lane, part))
@@ -204,8 +206,9 @@ impl Widen<'_, '_> {
         let (Op::Binary(Binary::Shl), &[element, count]) = self.source.def(operands.index?)? else {
             return None;
         };
-        (self.forms.items == 1 && self.source.constant(count) == Some(access.exact_shift.into()))
-            .then_some(())?;
+        if self.forms.items != 1 || self.source.constant(count) != Some(access.exact_shift.into()) {
+            return None;
+        }
         let (object, element) = (self.object(operands)?, self.at(element, 0));
         let element = self.b.sext(element, Type::I64);
         let offset = self.b.shl(element, u32::from(access.exact_shift));
@@ -257,6 +260,7 @@ impl Widen<'_, '_> {
         let harmless = match op {
             // The object is large enough, since some work-item of the tile makes this access to it.
             Op::Load(_) if !access.volatile => self.b.i32(0),
+            // The arena starts with slack that nothing reads.
             Op::Store(_) if matches!(access.space, Space::Local | Space::Private) => {
                 let slack = self.b.sub(self.environment.arena, object.base);
                 let slack = self.b.truncate(slack);
@@ -327,6 +331,7 @@ impl Widen<'_, '_> {
 
     /// Whether an access is to a buffer that may be read a little beyond either end.
     pub(super) fn has_slack(&self, access: Access, operands: MemoryOperands<Value>) -> bool {
+        // An argument has an index only if all memory is in buffers, so this is no pointer to shared memory.
         let is_buffer = matches!(self.source.def(operands.base), Some((Op::Arg { .. }, _)));
         is_buffer && operands.index.is_some() && !access.volatile && self.shared.specialization.has_slack
     }
