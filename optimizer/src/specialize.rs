@@ -91,6 +91,7 @@ impl Specialization {
     /// Keeps only the known arguments and sizes that another launch of the same plain variant has too.
     pub fn keep_shared(&mut self, other: &Specialization) {
         self.arguments.retain(|argument| other.arguments.contains(argument));
+        self.copiable.retain(|buffer| other.copiable.contains(buffer));
         self.global_size = [0, 1, 2]
             .map(|axis| self.global_size[axis].filter(|_| self.global_size[axis] == other.global_size[axis]));
         self.share = self.share.min(other.share);
@@ -146,5 +147,36 @@ impl Specialization {
             rival: false,
             arguments: places.map(read).collect(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn histogram(bytes: u64, hot: bool) -> Specialization {
+        let launch = LaunchShape {
+            global_size: [1024, 1, 1],
+            global_offset: [0; 3],
+            local_size: [64, 1, 1],
+            enqueued_local_size: [64, 1, 1],
+            arguments: &[0; 8],
+            buffers: &[Buffer { offset: 0, start: 4096, bytes, is_own: true }],
+            reaches_other_memory: false,
+            cache_bytes: 1 << 20,
+            threads: 2,
+            hot,
+        };
+        Specialization::new(&Profile { updates_atomically: true, ..Profile::default() }, &launch)
+    }
+
+    #[test]
+    fn a_variant_for_several_launches_copies_only_a_buffer_that_fits_in_all() {
+        assert_eq!(histogram(256, false), histogram(1 << 16, false));
+        let mut shared = histogram(256, true);
+        shared.keep_shared(&histogram(200, true));
+        assert_eq!(shared.copiable, [(0, 256)]);
+        shared.keep_shared(&histogram(1 << 16, true));
+        assert_eq!(shared.copiable, []);
     }
 }
