@@ -31,8 +31,13 @@ pub fn private_bytes(program: &Program) -> u64 {
 
 pub fn lower(program: &mut Program, facts: &mut Facts, owners: Owners) {
     let spec = facts.specialization;
-    let functions: Vec<_> =
-        program.functions().map(|function| (function, Pointers::new(function, facts))).collect();
+    let analyse = |is_exposed: bool| -> Vec<_> {
+        program.functions().map(|function| (function, Pointers::new(function, facts, is_exposed))).collect()
+    };
+    let mut functions = analyse(false);
+    if functions.iter().any(|(_, pointers)| pointers.exposes) {
+        functions = analyse(true);
+    }
     let frame = Frame::new(&functions, owners, &mut facts.arena);
     let mut analyses =
         functions.into_iter().map(|(_, pointers)| pointers).collect::<Vec<_>>().into_iter().enumerate();

@@ -90,13 +90,23 @@ pub struct Pointers {
     pub variables: FxHashMap<Value, Usage>,
     /// Pointers that cannot be followed must be ordinary addresses.
     pub needs_addresses: bool,
+    /// A pointer, or something made from one, goes to memory or to another function.
+    pub exposes: bool,
+    /// That happens somewhere in the program, so a foreign number may be the distance between two objects.
+    is_exposed: bool,
 }
 
 impl Pointers {
-    pub fn new(function: &Function, facts: &Facts) -> Pointers {
+    pub fn new(function: &Function, facts: &Facts, is_exposed: bool) -> Pointers {
         let mut infos = vec![Info::UNREACHED; function.values.len()];
         function.params().iter().for_each(|param| infos[param.index()] = Info::opaque(function.ty(param)));
-        let mut pointers = Pointers { infos, variables: FxHashMap::default(), needs_addresses: false };
+        let mut pointers = Pointers {
+            infos,
+            variables: FxHashMap::default(),
+            needs_addresses: false,
+            exposes: false,
+            is_exposed,
+        };
         pointers.propagate(function, facts, function.body());
         function.walk(function.body(), &mut |inst| pointers.note_uses(function, inst));
         pointers
@@ -158,6 +168,11 @@ impl Pointers {
             _ if !op.is_pure() => return Info::opaque(function.ty(result)),
             // Taking away what may be a pointer may leave a distance, to be added to some other object.
             Op::Binary(Binary::Sub) if is_pointer(0) && is_foreign(1) => Origin::Mixed,
+            Op::Binary(Binary::Add)
+                if self.is_exposed && (0..2).any(|at| is_pointer(at) && is_foreign(1 - at)) =>
+            {
+                Origin::Mixed
+            }
             Op::Binary(Binary::Add | Binary::Sub) if is_pointer(0) && !is_pointer(1) => arg(0).origin,
             Op::Binary(Binary::Add) if is_pointer(1) && !is_pointer(0) => arg(1).origin,
             Op::Binary(Binary::Sub)
@@ -166,7 +181,9 @@ impl Pointers {
                 Origin::Number
             }
             _ if (0..args.len()).any(is_pointer) => Origin::Mixed,
-            Op::Binary(Binary::Add | Binary::Sub | Binary::And) if is_foreign(0) || is_foreign(1) => {
+            Op::Binary(Binary::Add | Binary::Sub | Binary::And | Binary::Or)
+                if is_foreign(0) || is_foreign(1) =>
+            {
                 Origin::Foreign
             }
             _ => Origin::Number,
@@ -199,7 +216,8 @@ impl Pointers {
     fn note_uses(&mut self, function: &Function, inst: Inst) {
         let (op, args) = (function.op(inst), function.args(inst));
         match op {
-            Op::Alloca { .. } => _ = self.variables.insert(function.result(inst), Usage::default()),
+            // A temporary's address may already have been seen to leave the construct around it.
+            Op::Alloca { .. } => _ = self.variables.entry(function.result(inst)).or_default(),
             Op::InSpace(_) => self.needs_addresses |= self.object(args[0]).is_none(),
             Op::Break(Function::BODY) => args.iter().for_each(|&arg| self.hand_over(op, arg)),
             Op::Break(_) | Op::Continue(_) => {}
@@ -263,6 +281,7 @@ impl Pointers {
     fn hand_over(&mut self, op: Op, value: Value) {
         self.escape(value);
         let info = self.infos[value.index()];
+        self.exposes |= matches!(info.origin, Origin::Object(_) | Origin::Mixed);
         if matches!(info.origin, Origin::Object(Object::Private(_)) | Origin::Mixed | Origin::Foreign) {
             self.needs_addresses |= matches!(op, Op::Host { .. }) || info.pointer_zeros < HANDED_OVER;
         }

@@ -158,7 +158,12 @@ fn a_few_work_items_of_a_group_without_barriers_have_private_arrays() {
 fn a_private_array_is_read_at_any_alignment() {
     let at = table(ITEMS, |i| i as u64 % 8);
     type Start = fn(u32) -> u32;
-    let reads: [(&str, Start); 2] = [
+    let reads: [(&str, Start); 3] = [
+        (
+            "ulong from[2] = {(ulong)a, (ulong)b}, to[2] = {0}; to[at[g] & 1] = from[at[g] >> 2] | 1;
+            uchar *p = (uchar *)to[g & 1]",
+            |at| 1 + 16 * (at >> 2),
+        ),
         ("uchar *p = a + at[g]", |at| at),
         (
             "uchar *two[2] = {a, a}; two[at[g] & 1] = (at[g] & 2 ? a : b) + 1; uchar *p = two[at[g] >> 2]",
@@ -171,7 +176,7 @@ fn a_private_array_is_read_at_any_alignment() {
         let source = format!(
             "typedef struct __attribute__((packed)) {{ uint word; }} Packed;
             kernel void k(global uint *out, global const ulong *at) {{
-                uchar a[16], b[16];
+                __attribute__((aligned(4))) uchar a[16], b[16];
                 int g = get_global_id(0);
                 for (int j = 0; j < 16; j++) a[j] = j, b[j] = 16 + j;
                 {pointer};
@@ -194,4 +199,34 @@ fn the_distance_from_a_stored_pointer_indexes_another_buffer() {
         out[g] += 1;
     }";
     test(source, [ITEMS]).expect(&[6u8; ITEMS]).buffer(&[0u8; ITEMS]).scalar(0).scalar(1).run();
+}
+
+#[test]
+fn a_stored_distance_leads_from_one_buffer_to_another() {
+    let source = "kernel void k(global uint *out, global uint *in, local ulong *distance) {
+        int g = get_global_id(0);
+        if (get_local_id(0) == 0) *distance = (ulong)out - (ulong)in;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[g] = 1;
+        *(global uint *)((ulong)(in + g) + *distance) = 5;
+        out[g] += 1;
+    }";
+    test(source, [2112]).local([64]).expect(&[6; 2112]).buffer(&[0; 2112]).local_memory(8).run();
+}
+
+#[test]
+fn an_array_in_a_temporary_is_read_after_the_choice_that_made_it() {
+    let source = "typedef struct { uchar at[24]; } Row;
+    Row row(uint first) {
+        Row made;
+        for (int j = 0; j < 24; j++) made.at[j] = first + j;
+        return made;
+    }
+    kernel void k(global uint *out, global const uint *x) {
+        uint g = get_global_id(0);
+        out[g] = (x[g] & 1 ? row(g).at : row(100).at)[x[g] / 2 % 24];
+    }";
+    let x = noise(ITEMS);
+    let expected = table(ITEMS, |i| (if x[i] & 1 == 1 { i as u32 } else { 100 } + x[i] / 2 % 24) % 256);
+    test(source, [ITEMS]).expect(&expected).buffer(&x).run();
 }
