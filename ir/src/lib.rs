@@ -20,7 +20,7 @@ mod text;
 mod types;
 mod verify;
 
-pub use builder::{Builder, Operand};
+pub use builder::{Builder, Emitter, Operand};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use function::*;
 pub use module::*;

@@ -4,7 +4,8 @@ use std::mem::offset_of;
 
 use ferrocl_builtins::hooks::Hook;
 use ferrocl_ir::{
-    Builder, EntityRef, Func, Function, Hint, Inst, Label, Mem, Op, Query, Type, Value, ValueRange, Values,
+    Builder, Emitter, EntityRef, Func, Function, Hint, Inst, Label, Mem, Op, Query, Type, Value, ValueRange,
+    Values,
 };
 use ferrocl_optimizer::rewrite::{Map, Rewrite, finish};
 use rustc_hash::FxHashMap;
@@ -170,7 +171,7 @@ impl Pass<'_, '_> {
         })
     }
 
-    fn branch(&mut self, inst: Inst) {
+    fn copy_branch(&mut self, inst: Inst) {
         let source = self.map.source;
         if !self.only_chooses(inst) {
             self.require_initialised(source.args(inst), What::Branch);
@@ -225,6 +226,12 @@ impl Pass<'_, '_> {
     }
 }
 
+impl Emitter for Pass<'_, '_> {
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.b
+    }
+}
+
 impl<'a> Rewrite<'a> for Pass<'a, '_> {
     fn parts(&mut self) -> (&mut Builder, &mut Map<'a>) {
         (&mut self.b, &mut self.map)
@@ -247,7 +254,7 @@ impl<'a> Rewrite<'a> for Pass<'a, '_> {
     fn inst(&mut self, inst: Inst) {
         let source = self.map.source;
         match source.op(inst) {
-            Op::If(_) => self.branch(inst),
+            Op::If(_) => self.copy_branch(inst),
             Op::Call(callee) => self.call(inst, callee),
             Op::Break(Function::BODY) => self.leave(inst),
             Op::Alloca { size, align, variable } => self.declare(inst, size, align, variable),

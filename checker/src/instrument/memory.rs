@@ -6,7 +6,9 @@
 use std::mem::offset_of;
 
 use ferrocl_builtins::emit_atomic;
-use ferrocl_ir::{Access, Atomic, Binary, Function, Hint, Inst, Mem, Op, Query, Space, Type, Value, Values};
+use ferrocl_ir::{
+    Access, Atomic, Binary, Emitter, Function, Hint, Inst, Mem, Op, Query, Space, Type, Value, Values,
+};
 use ferrocl_optimizer::rewrite::Rewrite;
 
 use super::function::Pass;
@@ -151,7 +153,7 @@ impl Pass<'_, '_> {
                     let address = from_host(pass);
                     pass.load_shadowed(address, mem, count)
                 };
-                self.choose(is_outside, Hint::None, slow, |pass| pass.load_plain(pointer, first, count))
+                self.branch(is_outside, Hint::None, slow, |pass| pass.load_plain(pointer, first, count))
             }
             Space::Local | Space::Generic => {
                 let address = from_host(self);
@@ -171,22 +173,6 @@ impl Pass<'_, '_> {
         let is_atomic = unlocks || (is_global && self.survey.has_fence);
         let polls = is_global && stored.is_empty();
         Sync { is_atomic, polls, acquires: polls, ..Sync::default() }
-    }
-
-    fn choose(
-        &mut self,
-        condition: Value,
-        hint: Hint,
-        then: impl FnOnce(&mut Self) -> Values,
-        otherwise: impl FnOnce(&mut Self) -> Values,
-    ) -> Values {
-        let label = self.b.begin_if(condition, hint);
-        let values = then(self);
-        self.b.brk(label, &values);
-        self.b.begin_else();
-        let values = otherwise(self);
-        self.b.brk(label, &values);
-        self.b.end()
     }
 
     fn entry_field(&mut self, object: Value, field: usize) -> Value {
@@ -221,7 +207,7 @@ impl Pass<'_, '_> {
     ) -> Value {
         let is_outside = self.is_outside(pointer, Some(self.frame), offset_of!(Entry, private), bytes);
         let plain = |pass: &mut Self| [pass.b.and(pointer, ADDRESS_MASK)][..].into();
-        self.choose(is_outside, Hint::Cold(0), |pass| [stray(pass)][..].into(), plain)[0]
+        self.branch(is_outside, Hint::Cold(0), |pass| [stray(pass)][..].into(), plain)[0]
     }
 
     /// Gives each value, followed by its taint.

@@ -1,7 +1,8 @@
 //! Atomics and masked or narrow accesses out of simpler ones.
 
 use ferrocl_ir::{
-    Access, Atomic, Binary, Function, Hint, Isa, Mem, MemoryOperands, Op, Target, Type, Value, Values,
+    Access, Atomic, Binary, Emitter, Function, Hint, Isa, Mem, MemoryOperands, Op, Target, Type, Value,
+    Values,
 };
 
 use super::{Expander, SPARE_BYTES};
@@ -46,13 +47,12 @@ impl Expander {
             }
             (_, Some(mask)) => {
                 let full = self.b.all(mask);
-                let label = self.b.begin_if(full, Hint::None);
-                let loaded = self.b.memory(op, MemoryOperands { mask: None, ..operands }, results);
-                self.b.brk(label, &loaded);
-                self.b.begin_else();
-                let loaded = self.redirected(op, access, operands, mask, results);
-                self.b.brk(label, &loaded);
-                self.b.end()
+                self.branch(
+                    full,
+                    Hint::None,
+                    |pass| pass.b.memory(op, MemoryOperands { mask: None, ..operands }, results),
+                    |pass| pass.redirected(op, access, operands, mask, results),
+                )
             }
             _ => unreachable!("{op:?} has no expansion"),
         }

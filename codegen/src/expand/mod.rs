@@ -10,8 +10,8 @@ mod memory;
 use std::borrow::Cow;
 
 use ferrocl_ir::{
-    Binary, Builder, Convert, Function, Inst, Isa, Label, Op, Scalar, SecondaryMap, Target, Type, Unary,
-    Value, Values,
+    Binary, Builder, Convert, Emitter, Function, Inst, Isa, Label, Op, Scalar, SecondaryMap, Target, Type,
+    Unary, Value, Values,
 };
 
 pub use memory::is_scattered;
@@ -83,6 +83,12 @@ fn lacks(function: &Function, op: Op, args: &[Value], ty: Type, isa: Isa) -> boo
 struct Expander {
     b: Builder,
     target: Target,
+}
+
+impl Emitter for Expander {
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.b
+    }
 }
 
 impl Expander {

@@ -14,6 +14,39 @@ use crate::{Construct, Def, EntityRef, Function, Hint, Inst, Label, Op, Type, Va
 /// The most that both sides of a choice may cost together for it to become selects.
 const SELECT_COST: u32 = 12;
 
+/// A builder, or a pass that has one.
+pub trait Emitter: Sized {
+    fn builder(&mut self) -> &mut Builder;
+
+    /// [`Builder::if_else`] for closures that need the whole pass.
+    fn branch(
+        &mut self,
+        condition: Value,
+        hint: Hint,
+        then: impl FnOnce(&mut Self) -> Values,
+        otherwise: impl FnOnce(&mut Self) -> Values,
+    ) -> Values {
+        let b = self.builder();
+        let label = match b.known(condition) {
+            Some(0) => return otherwise(self),
+            None if b.is_reachable() => b.begin_if(condition, hint),
+            _ => return then(self),
+        };
+        let results = then(self);
+        self.builder().brk(label, &results);
+        self.builder().begin_else();
+        let results = otherwise(self);
+        self.builder().brk(label, &results);
+        self.builder().end()
+    }
+}
+
+impl Emitter for Builder {
+    fn builder(&mut self) -> &mut Builder {
+        self
+    }
+}
+
 impl Builder {
     pub fn begin_block(&mut self) -> Label {
         let label = self.new_label(Construct::default());
@@ -107,19 +140,7 @@ impl Builder {
         then: impl FnOnce(&mut Builder) -> T,
         otherwise: impl FnOnce(&mut Builder) -> T,
     ) -> Values {
-        match self.known(condition) {
-            Some(0) => return otherwise(self).as_ref().into(),
-            _ if !self.is_reachable() => return then(self).as_ref().into(),
-            Some(_) => return then(self).as_ref().into(),
-            None => {}
-        }
-        let label = self.begin_if(condition, hint);
-        let results = then(self);
-        self.brk(label, results.as_ref());
-        self.begin_else();
-        let results = otherwise(self);
-        self.brk(label, results.as_ref());
-        self.end()
+        self.branch(condition, hint, |b| then(b).as_ref().into(), |b| otherwise(b).as_ref().into())
     }
 
     /// Threads `state` through `body` for as long as `test` holds, and gives the last state.

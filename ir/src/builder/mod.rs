@@ -18,6 +18,7 @@ use crate::{
     Construct, Def, EntityRef, Function, Inst, InstData, Label, Loc, Op, Pattern, Type, Value, ValueData,
     ValueRange, Values,
 };
+pub use control::Emitter;
 pub use ops::Operand;
 
 pub struct Builder {

@@ -76,7 +76,8 @@ impl Chooser {
         if self.lanes == 1 {
             return scalar("");
         }
-        if may_wait(stretch) || (calls && shared.callees.values().flatten().any(may_wait)) {
+        let callees: Vec<&Function> = shared.callees.values().flatten().filter(|_| calls).collect();
+        if may_wait(stretch, &callees) {
             return scalar(", as a loop may wait for another work-item");
         }
         let orders =

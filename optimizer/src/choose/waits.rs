@@ -1,29 +1,34 @@
 //! Finds loops that may wait for another work-item. In a vector, that one might never get its turn.
 
-use ferrocl_ir::{Atomic, Compare, Convert, EntityRef, Function, Inst, Label, Op, Value};
+use ferrocl_ir::{Access, Atomic, Compare, Convert, EntityRef, Function, Inst, Label, Op, Value};
 
 use crate::rewrite::exits;
 
-pub fn may_wait(function: &Function) -> bool {
-    function.contains(
-        function.body(),
-        &mut |inst| matches!(function.op(inst), Op::Loop(label) if waits(function, label)),
-    )
-}
+/// Tells whether an operation gives what another work-item may be writing.
+type Observes<'a> = &'a dyn Fn(Op) -> bool;
 
-fn observes(op: Op) -> bool {
-    matches!(op, Op::Atomic(..)) || matches!(op, Op::Load(access) if access.volatile)
+/// `callees` are all the functions that the stretch may reach.
+pub fn may_wait(stretch: &Function, callees: &[&Function]) -> bool {
+    let is_shared = |op: Op| matches!(op, Op::Atomic(..) | Op::Load(Access { volatile: true, .. }));
+    let has = |function: &Function, test: &dyn Fn(Op) -> bool| {
+        function.contains(function.body(), &mut |inst| test(function.op(inst)))
+    };
+    let calls_observe = callees.iter().any(|callee| has(callee, &is_shared));
+    let observes = |op: Op| is_shared(op) || (calls_observe && matches!(op, Op::Call(_)));
+    callees.iter().chain([&stretch]).any(|function| {
+        has(function, &|op| matches!(op, Op::Loop(label) if waits(function, label, &observes)))
+    })
 }
 
 /// Whether leaving a loop depends on what others write while it runs.
-fn waits(function: &Function, label: Label) -> bool {
+fn waits(function: &Function, label: Label, observes: Observes) -> bool {
     let body = function.region(label, 0);
     if !function.contains(body, &mut |inst| observes(function.op(inst))) {
         return false;
     }
     let mut observed = vec![false; function.values.len()];
     let mut decides = Vec::new();
-    while spread(function, label, &mut observed, false, &mut decides) {}
+    while spread(function, label, observes, &mut observed, false, &mut decides) {}
     let is_inner =
         |target: Label| function.contains(body, &mut |inst| function.op(inst).construct() == Some(target));
     decides.iter().any(|&target| !is_inner(target))
@@ -62,6 +67,7 @@ fn ends_a_retry(function: &Function, body: &[Inst], inst: Inst, observed: &[bool
 fn spread(
     function: &Function,
     label: Label,
+    observes: Observes,
     observed: &mut [bool],
     is_decided: bool,
     decides: &mut Vec<Label>,
@@ -84,8 +90,14 @@ fn spread(
             _ => {}
         }
         if let Some(inner) = op.construct() {
-            changed |=
-                spread(function, inner, observed, is_decided || depends || decides.contains(&inner), decides);
+            changed |= spread(
+                function,
+                inner,
+                observes,
+                observed,
+                is_decided || depends || decides.contains(&inner),
+                decides,
+            );
             depends |=
                 decides.contains(&inner) || exits(function, inner).flatten().any(|arg| observed[arg.index()]);
         }

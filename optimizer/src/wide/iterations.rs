@@ -4,7 +4,8 @@
 //! stretch whose work-items are its iterations. The few that are left over run as before.
 
 use ferrocl_ir::{
-    Access, Binary, Builder, Function, Hint, Inst, Label, Mem, MemoryOperands, Op, Space, Type, Value, Values,
+    Access, Binary, Builder, Emitter, Function, Hint, Inst, Label, Mem, MemoryOperands, Op, Space, Type,
+    Value, Values,
 };
 
 use super::Widen;

@@ -1,6 +1,6 @@
 //! Loads: once for a class, as whole vectors and shuffles, or lane by lane.
 
-use ferrocl_ir::{Access, Builder, EntityRef, Hint, Inst, Isa, Op, Space, Type, Value, Values};
+use ferrocl_ir::{Access, Builder, Emitter, EntityRef, Hint, Inst, Isa, Op, Space, Type, Value, Values};
 
 use super::Widen;
 use super::values::LaneBits;

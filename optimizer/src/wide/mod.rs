@@ -12,7 +12,9 @@ mod store;
 mod values;
 mod windows;
 
-use ferrocl_ir::{Access, Builder, EntityRef, Function, Inst, Label, Op, Type, Value, ValueRange, Values};
+use ferrocl_ir::{
+    Access, Builder, Emitter, EntityRef, Function, Inst, Label, Op, Type, Value, ValueRange, Values,
+};
 use smallvec::{SmallVec, smallvec};
 
 use crate::launch::{Environment, Shared};
@@ -45,6 +47,12 @@ pub struct Widen<'a, 's> {
     labels: Vec<(Label, ValueRange)>,
     /// The form in which the function's results leave it.
     result_form: Form,
+}
+
+impl Emitter for Widen<'_, '_> {
+    fn builder(&mut self) -> &mut Builder {
+        self.b
+    }
 }
 
 impl<'a, 's> Widen<'a, 's> {

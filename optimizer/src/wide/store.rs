@@ -1,6 +1,6 @@
 //! Stores: once for a class, as whole vectors after shuffles, or lane by lane.
 
-use ferrocl_ir::{Access, Builder, Hint, Inst, Isa, MemoryOperands, Op, Type, Value, Values};
+use ferrocl_ir::{Access, Builder, Emitter, Hint, Inst, Isa, MemoryOperands, Op, Type, Value, Values};
 
 use super::Widen;
 use super::load::{MOST_GATHERED, elements};

@@ -1,8 +1,8 @@
 //! Where the lanes of a vector point, and how to cover those places with whole vectors of memory.
 
 use ferrocl_ir::{
-    ANY_LANE, Access, Binary, Builder, EntityRef, Hint, Mem, MemoryOperands, Op, Space, Type, Value, Values,
-    abi,
+    ANY_LANE, Access, Binary, Builder, Emitter, EntityRef, Hint, Mem, MemoryOperands, Op, Space, Type, Value,
+    Values, abi,
 };
 use smallvec::SmallVec;
 
@@ -299,28 +299,6 @@ impl Widen<'_, '_> {
             Addresses { lanes, spots: smallvec::smallvec![addresses.spot_at(first)], ..*addresses };
         let condition = self.b.all(agree);
         self.branch(condition, Hint::None, |pass| emit(pass, &adjacent), |pass| emit(pass, addresses))
-    }
-
-    /// [`Builder::if_else`] for closures that need the pass.
-    pub(super) fn branch(
-        &mut self,
-        condition: Value,
-        hint: Hint,
-        then: impl FnOnce(&mut Self) -> Values,
-        otherwise: impl FnOnce(&mut Self) -> Values,
-    ) -> Values {
-        match self.b.known(condition) {
-            Some(0) => return otherwise(self),
-            Some(_) => return then(self),
-            None => {}
-        }
-        let label = self.b.begin_if(condition, hint);
-        let results = then(self);
-        self.b.brk(label, &results);
-        self.b.begin_else();
-        let results = otherwise(self);
-        self.b.brk(label, &results);
-        self.b.end()
     }
 
     /// Whether the worker owns all memory near every address of the tile, given that one of them is valid.

@@ -56,3 +56,27 @@ fn a_generic_pointer_may_point_into_any_space() {
         .local_memory(256)
         .run();
 }
+
+#[test]
+fn a_lock_can_be_tried_in_a_function_that_stays_a_call() {
+    let mut source =
+        "int f0(volatile global int *lock, uint x) { return atomic_xchg(lock, 1); }\n".to_owned();
+    for level in 1..=16 {
+        let inner = level - 1;
+        source += &format!(
+            "int f{level}(volatile global int *lock, uint x) {{
+                return x >> {level} & 1 ? f{inner}(lock, x + 1) : f{inner}(lock, x ^ 5);
+            }}\n"
+        );
+    }
+    source += "kernel void k(volatile global int *lock, volatile global int *sum) {
+        uint x = get_global_id(0) * 977;
+        while (f16(lock, x)) {}
+        *sum += 1;
+        atomic_xchg(lock, 0);
+        while (f16(lock, ~x)) {}
+        *sum += 1;
+        atomic_xchg(lock, 0);
+    }";
+    super::Test::new(source).global([64]).update(&[0], &[0]).update(&[0], &[128]).run();
+}
