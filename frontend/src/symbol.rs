@@ -43,6 +43,7 @@ known_symbols! {
     EXTENSION "__extension__" ASM "__asm__"
     // Ordinary names.
     DEFINED "defined" VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__" PRAGMA "_Pragma" ZERO "0" ONE "1"
+    PLAIN_ASM "asm"
 }
 
 /// Other spellings of keywords. They are names to the preprocessor, which must keep them apart.

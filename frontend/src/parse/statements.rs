@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Parser;
 use super::attributes::Attributes;
 use super::conversions::{Purpose, wrap};
+use super::scope::Meaning;
 use crate::diagnostics::{Reported, Result};
 use crate::sources::Span;
 use crate::symbol::{Symbol, sym};
@@ -297,6 +298,7 @@ impl Parser<'_> {
             sym::GOTO | sym::BREAK | sym::CONTINUE => self.jump()?,
             sym::RETURN => self.return_statement()?,
             sym::ASM => self.assembly()?,
+            sym::PLAIN_ASM if self.asm_is_keyword() => self.assembly()?,
             _ => {
                 let expr = self.expression().map(|expr| self.value(expr))?;
                 self.semicolon("expression")?;
@@ -402,10 +404,16 @@ impl Parser<'_> {
         Ok(StmtKind::Switch(Box::new(Switch { value, body, cases, default: default.unwrap_or(exit), exit })))
     }
 
+    /// `asm` is a keyword for NVIDIA's compiler, and an ordinary name for clang.
+    fn asm_is_keyword(&mut self) -> bool {
+        matches!(self.tokens[self.at + 1].symbol, sym::LPAREN | sym::VOLATILE | sym::INLINE)
+            && matches!(self.meaning(sym::PLAIN_ASM), Meaning::Undeclared)
+    }
+
     /// Empty assembly only hides values from other compilers' optimisers, so it does nothing.
     fn assembly(&mut self) -> Result<StmtKind> {
         let keyword = self.next();
-        self.eat(sym::VOLATILE);
+        while self.eat(sym::VOLATILE) || self.eat(sym::INLINE) {}
         let start = self.at;
         self.skip_parentheses();
         let strings = self.tokens[start..self.at].iter().filter(|token| token.kind == TokenKind::String);

@@ -175,6 +175,8 @@ fn wrong_statements_are_refused() {
         ("switch (n) { case n: ; }", "not an integer constant"),
         ("int a[2] = {[2] = 1};", "exceeds array bounds"),
         ("__asm__(\"nop\");", "inline assembly"),
+        ("asm(\"mov.u32 %0, %%laneid;\" : \"=r\"(n));", "inline assembly"),
+        ("asm = 1;", "undeclared identifier 'asm'"),
     ] {
         assert_fails(
             build(

@@ -36,6 +36,8 @@ TEST {
     CHECK(sizeof(image2d_t) == 8);
     CHECK(floor(1.5f * one) == 1 && sizeof(NARROW) == 1 && sizeof(enum narrow) == 1 && unit.re == 1);
     __asm__ volatile("" : "+r"(one) : : "memory");
+    asm volatile inline("" ::: "memory");
+    { int asm = 0; asm += one; CHECK(asm == 1); }
     CHECK(__builtin_bitreverse32(one) == 0x80000000 && __builtin_bit_cast(int, 1.0f) == 0x3f800000);
 
     CHECK(__builtin_expect(one, 0) && __builtin_clz(one) == 31 && __builtin_popcountl(-one) == 64);
