@@ -43,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--logs", type=Path, default=Path("target/conformance"), help="folder for the logs")
     parser.add_argument("--resume", action="store_true", help="keep the passes and skips in the logs")
     parser.add_argument("--pass", dest="extra", action="append", default=[], help="an argument for the suite")
-    return parser.parse_args()
+    return parser.parse_intermixed_args()
 
 
 def find_tests(suite: Path, chosen: list[str]) -> dict[str, list[Test]]:
