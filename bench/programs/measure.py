@@ -170,14 +170,16 @@ def asl() -> Figures:
 
 
 def hashcat() -> Figures:
-    """From a process's start until it prints the password: among 676 candidates at first, then 309 million."""
+    """From the start until it prints the password: among 676 candidates at first, then 309 million."""
     options = ["--quiet", "-D1", "-m0", "-a3", "-O", "--markov-disable", "--potfile-disable"]
 
     def crack(length: int) -> float:
         last = "z" * length
         command = ["./hashcat", *options, hashlib.md5(last.encode()).hexdigest(), "?l" * length]
         start = time.perf_counter()
-        with subprocess.Popen(command, text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            command, text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+        ) as process:
             found = [time.perf_counter() for line in process.stdout or () if f":{last}" in line]
         if process.returncode or not found:
             sys.exit("the password was not found")
