@@ -175,7 +175,9 @@ def hashcat() -> Figures:
 
     def crack(length: int) -> float:
         last = "z" * length
-        command = ["./hashcat", *options, hashlib.md5(last.encode()).hexdigest(), "?l" * length]
+        digest = hashlib.md5(last.encode()).hexdigest()
+        # Into a pipe, it would hold the line back through the second that it sleeps before it exits.
+        command = ["stdbuf", "-oL", "./hashcat", *options, digest, "?l" * length]
         start = time.perf_counter()
         with subprocess.Popen(
             command, text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
