@@ -15,7 +15,7 @@ pub fn may_be_constant(tree: &Tree, expr: Expr) -> bool {
             let is_number = |ty: &ferrocl_builtins::Type| matches!(ty, ferrocl_builtins::Type::Number(..));
             is_number(&overload.result) && overload.params.iter().all(is_number)
         }
-        ExprKind::Assign(..) | ExprKind::Update { .. } | ExprKind::Bytes(..) => false,
+        ExprKind::Assign(..) | ExprKind::Update { .. } | ExprKind::Current | ExprKind::Bytes(..) => false,
         ExprKind::Call(..) | ExprKind::Printf(_) | ExprKind::Statements(..) => false,
         _ => !super::is_large(tree, expr.ty),
     }

@@ -187,3 +187,9 @@ fn wrong_statements_are_refused() {
         );
     }
 }
+
+#[test]
+fn a_compound_assignment_to_a_pointer_is_not_taken_for_a_null_constant() {
+    let log = crate::build("kernel void k(global int *p, global int *q) { p -= q; *p = 1; }", "").log;
+    assert!(log.contains("'long'"), "{log}");
+}
