@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cpu_time::ProcessTime;
 pub use fastrand::Rng;
@@ -24,7 +24,7 @@ fn variable(name: &str) -> Option<u64> {
     Some(std::env::var(name).ok()?.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
-/// Gives `test` an input for each of `quick` seeds, or for as many as fit in `FERROCL_FUZZ_SECONDS`.
+/// Gives `test` an input for each of `quick` seeds, or for as many as fit in `FERROCL_FUZZ_SECONDS` of CPU time.
 ///
 /// `test` fails by panicking. It tells whether the input was accepted, which shows how deep the inputs reach.
 pub fn fuzz<Input: AsRef<[u8]>>(
@@ -35,7 +35,7 @@ pub fn fuzz<Input: AsRef<[u8]>>(
     let first = variable("FERROCL_FUZZ_SEED").unwrap_or(0);
     let long_run = variable("FERROCL_FUZZ_SECONDS").map(LongRun::start);
     let (mut tried, mut accepted) = (0, 0);
-    while long_run.as_ref().map_or(tried < quick, |run| Instant::now() < run.end) {
+    while long_run.as_ref().map_or(tried < quick, |run| run.started.elapsed() < run.length) {
         let seed = first + tried;
         let input = generate(&mut Rng::with_seed(seed));
         if let Some(run) = &long_run {
@@ -60,7 +60,8 @@ fn announce(line: &str) {
 /// Ends the process at a hang or at runaway memory. The limits are those of the whole process, so a quick run,
 /// which shares it with other tests, has none.
 struct LongRun {
-    end: Instant,
+    started: ProcessTime,
+    length: Duration,
     /// Holds the current case, and outlives the process only if that is killed.
     record: NamedTempFile,
     /// The current seed, for as long as the run lasts.
@@ -75,7 +76,7 @@ impl LongRun {
         let seed = Arc::default();
         let watched = Arc::downgrade(&seed);
         std::thread::spawn(move || abort_at_a_hang(&watched));
-        LongRun { end: Instant::now() + Duration::from_secs(seconds), record, seed }
+        LongRun { started: ProcessTime::now(), length: Duration::from_secs(seconds), record, seed }
     }
 
     fn begin_case(&self, seed: u64, input: &[u8]) {
