@@ -117,7 +117,9 @@ fn union_unit(tree: &Tree, ty: Type) -> Scalar {
         first = inner;
     }
     let size = u64::from(first.scalar().size());
-    if size >= 4 && types.size(ty).is_multiple_of(size) { first.scalar() } else { word(tree, ty) }
+    // Both sides of a copy must agree, though a variable or `typedef` may give one an alignment of its own.
+    let plain = Type::of(ty.kind);
+    if size >= 4 && types.size(ty).is_multiple_of(size) { first.scalar() } else { word(tree, plain) }
 }
 
 /// The largest integer, up to 32 bits, that an object is made of.

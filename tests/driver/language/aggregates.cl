@@ -22,6 +22,8 @@ Medium scale(Medium m, int by) {
 }
 Large mark(Large l, int at) { l.bytes[at] = 9; return l; }
 int corner(int grid[][3]) { return grid[1][2]; }
+typedef union { uchar bytes[8]; ushort pairs[4]; } Octet;
+int sixth(Octet octet) { return octet.bytes[5]; }
 
 TEST {
     CHECK(sizeof(Small) == 20 && sizeof(Medium) == 224 && sizeof(struct packed) == 9 && sizeof(struct pushed) == 6);
@@ -78,4 +80,11 @@ TEST {
     __builtin_memcpy(text, names[one], 3);
     __builtin_memset(text + 3, '!', 2 * one);
     CHECK(text[0] == 'o' && text[4] == '!' && text[5] == 0);
+
+    Octet strict __attribute__((aligned(16))) = {{1, 2, 3, 4, 5, 6 * one}}, loose;
+    loose = strict;
+    CHECK(loose.bytes[5] == 6 && sixth(strict) == 6);
+    loose.bytes[5] = 7;
+    strict = loose;
+    CHECK(strict.bytes[5] == 7 && strict.bytes[1] == 2);
 }
