@@ -102,19 +102,26 @@ impl Parser<'_> {
             Some(match (self.fit(argument, to), to.kind, from.kind) {
                 (Fit::Exact, ..) => 0,
                 (Fit::Refused(_), ..) => return None,
-                (Fit::Doubtful(..), ..) => 4,
+                (Fit::Doubtful(..), ..) => u8::MAX,
+                (_, Kind::Number(..), Kind::Pointer(_)) => u8::MAX - 1,
                 (_, Kind::Number(_, 2..), _) => 3,
                 (_, Kind::Number(Scalar::Int, 1), Kind::Number(from, 1)) if from < Scalar::Int => 1,
                 (_, Kind::Number(Scalar::Double, 1), Kind::Number(Scalar::Float, 1)) => 1,
-                _ if pointees
-                    .is_some_and(|(to, from)| to.space == from.space && self.tree.types.same(to, from)) =>
-                {
-                    1
-                }
-                _ => 2,
+                _ => pointees.map_or(2, |(to, from)| self.pointer_rank(to, from)),
             })
         };
         (params.len() == arguments.len()).then(|| params.iter().zip(arguments).map(rank).collect())?
+    }
+
+    /// Losing the type that is pointed to costs most, then losing its address space, then gaining qualifiers.
+    fn pointer_rank(&self, to: Type, from: Type) -> u8 {
+        let costs = [
+            (!self.tree.types.same(to, from), 6),
+            (to.space != from.space, 3),
+            (to.is_const, 1),
+            (to.is_volatile, 1),
+        ];
+        costs.iter().filter(|cost| cost.0).fold(1, |rank, cost| rank + cost.1)
     }
 
     fn function_call(&mut self, id: FunctionId, arguments: &[ExprId], span: Span) -> Result<ExprId> {

@@ -4,6 +4,11 @@ global int *global indirect = &zeroed[2];
 atomic_int counter = ATOMIC_VAR_INIT(3);
 
 int read(const int *from) { return *from; }
+__attribute__((overloadable)) int nearest(int *p) { return 1; }
+__attribute__((overloadable)) int nearest(const int *p) { return 2; }
+__attribute__((overloadable)) int nearest(void *p) { return 3; }
+__attribute__((overloadable)) int nearest(const void *p) { return 4; }
+__attribute__((overloadable)) int nearest(bool p) { return 5; }
 
 TEST {
     static const int lasting = 6;
@@ -13,4 +18,6 @@ TEST {
     CHECK(to_private(either) == &own && to_global(either) == NULL && to_global(&initial) == &initial);
     CHECK(*(private int *)either == 5 && indirect - zeroed == 2 && *indirect == 0);
     CHECK(atomic_load(&counter) == 3);
+    float other = 0;
+    CHECK(nearest(failed) == 1 && nearest(&own) == 1 && nearest(&lasting) == 2 && nearest(&other) == 3);
 }
