@@ -60,19 +60,21 @@ impl Parser<'_> {
         if let Kind::Record(id) = ty.kind
             && self.eat(sym::LBRACE)
         {
-            let mut fields = Vec::new();
+            // As in clang, a `#pragma pack` among the members bears only on records that start after it.
+            let (mut fields, packing) = (Vec::new(), self.pragmas.packing);
             while !self.is(sym::RBRACE) && !self.peek().is_end() {
                 self.recovering(|parser| parser.fields(&mut fields))?;
             }
             self.expect(sym::RBRACE)?;
             self.attributes(&mut attributes)?;
-            self.lay_out(id, &fields, &attributes, name.span)?;
+            self.lay_out(id, &fields, &attributes, packing, name.span)?;
         }
         Ok(ty)
     }
 
     /// Reads one declaration of members.
     fn fields(&mut self, fields: &mut Vec<Field>) -> Result<()> {
+        self.apply_pragmas()?;
         if self.eat(sym::SEMICOLON) {
             return Ok(());
         }
@@ -112,14 +114,21 @@ impl Parser<'_> {
         }
     }
 
-    fn lay_out(&mut self, id: RecordId, fields: &[Field], whole: &Attributes, span: Span) -> Result<()> {
+    fn lay_out(
+        &mut self,
+        id: RecordId,
+        fields: &[Field],
+        whole: &Attributes,
+        packing: Option<u64>,
+        span: Span,
+    ) -> Result<()> {
         let is_union = self.tree.types.records[id].is_union;
         let mut layout = Layout { size: 0, align: whole.align.max(1).into(), parts: 0, depth: 1 };
         let (mut members, mut names) = (Vec::new(), FxHashMap::default());
         for (index, Field { name, ty, attributes }) in fields.iter().enumerate() {
             let own = self.tree.types.layout(*ty);
             let natural = if whole.packed || attributes.packed { 1 } else { own.align };
-            let align = natural.max(attributes.align.into()).min(self.pragmas.packing.unwrap_or(u64::MAX));
+            let align = natural.max(attributes.align.into()).min(packing.unwrap_or(u64::MAX));
             let offset = if is_union { 0 } else { layout.size.next_multiple_of(align) };
             layout = Layout {
                 size: layout.size.max(offset + own.size),

@@ -24,6 +24,13 @@ Large mark(Large l, int at) { l.bytes[at] = 9; return l; }
 int corner(int grid[][3]) { return grid[1][2]; }
 typedef union { uchar bytes[8]; ushort pairs[4]; } Octet;
 int sixth(Octet octet) { return octet.bytes[5]; }
+struct outer {
+    char first;
+#pragma pack(push, 1)
+    struct inner { char first; int second; } inner;
+    int second;
+#pragma pack(pop)
+};
 
 TEST {
     CHECK(sizeof(Small) == 20 && sizeof(Medium) == 224 && sizeof(struct packed) == 9 && sizeof(struct pushed) == 6);
@@ -87,4 +94,5 @@ TEST {
     loose.bytes[5] = 7;
     strict = loose;
     CHECK(strict.bytes[5] == 7 && strict.bytes[1] == 2);
+    CHECK(sizeof(struct inner) == 5 && sizeof(struct outer) == 12);
 }
