@@ -41,6 +41,8 @@ impl Parser<'_> {
             if self.is(sym::LBRACE) && !keyword.is(sym::ENUM) && self.tree.types.is_complete(old.value.ty) {
                 return Err(self.clash("redefinition of", name, old.span));
             }
+            attributes.packed |= old.value.packed;
+            attributes.align = attributes.align.max(old.value.align);
         }
         let ty = match known {
             _ if keyword.is(sym::ENUM) && self.is(sym::LBRACE) => {
@@ -55,7 +57,8 @@ impl Parser<'_> {
             }
         };
         if !name.is_end() && (known.is_none() || declares) {
-            self.tags.bind(name, Tag { keyword: keyword.symbol, ty });
+            let (packed, align) = (attributes.packed, attributes.align);
+            self.tags.bind(name, Tag { keyword: keyword.symbol, ty, packed, align });
         }
         if let Kind::Record(id) = ty.kind
             && self.eat(sym::LBRACE)

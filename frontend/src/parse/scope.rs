@@ -28,6 +28,9 @@ pub enum Meaning {
 pub struct Tag {
     pub keyword: Symbol,
     pub ty: Type,
+    /// What attributes asked for before the definition.
+    pub packed: bool,
+    pub align: u16,
 }
 
 #[derive(Clone, Copy)]

@@ -31,6 +31,8 @@ struct outer {
     int second;
 #pragma pack(pop)
 };
+typedef struct __attribute__((packed, aligned(2))) early Early;
+struct early { char first; int second; };
 
 TEST {
     CHECK(sizeof(Small) == 20 && sizeof(Medium) == 224 && sizeof(struct packed) == 9 && sizeof(struct pushed) == 6);
@@ -95,4 +97,5 @@ TEST {
     strict = loose;
     CHECK(strict.bytes[5] == 7 && strict.bytes[1] == 2);
     CHECK(sizeof(struct inner) == 5 && sizeof(struct outer) == 12);
+    CHECK(sizeof(Early) == 6 && __builtin_offsetof(Early, second) == 1);
 }
