@@ -139,6 +139,10 @@ impl Lanes {
         Lanes(lanes.iter().rev().fold(0, |bits, &lane| bits << 4 | u64::from(lane)))
     }
 
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
     pub fn get(self, index: u8) -> u8 {
         (self.0 >> (4 * index) & 15) as u8
     }

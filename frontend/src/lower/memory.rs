@@ -128,6 +128,13 @@ fn word(tree: &Tree, ty: Type) -> Scalar {
     [Scalar::UChar, Scalar::UShort, Scalar::UInt][(layout.size | layout.align | 4).trailing_zeros() as usize]
 }
 
+/// [`Lanes::get`], for an index that may not be known.
+fn lane(b: &mut Builder, lanes: Lanes, index: Value) -> Value {
+    let shift = b.mul(index, 4);
+    let shifted = b.ushr(lanes.bits(), shift);
+    b.and(shifted, 15)
+}
+
 /// Runs `body` with each multiple of `step` below `end`.
 pub fn repeat(b: &mut Builder, end: Value, step: u32, body: impl FnOnce(&mut Builder, Value)) {
     let zero = b.i64(0);
@@ -232,8 +239,11 @@ impl Lowerer<'_, '_> {
             }
             ExprKind::Member(whole, offset) => self.place(whole).at(&mut self.b, offset.into()),
             ExprKind::Index(whole, index) => {
-                let (whole, index) = (self.place(whole), self.scalar(index));
+                let (mut whole, mut index) = (self.place(whole), self.scalar(index));
                 self.locate(span);
+                if let Some(lanes) = whole.lanes.take() {
+                    index = lane(&mut self.b, lanes, index);
+                }
                 let bytes = self.b.mul(index, self.tree.types.size(ty));
                 whole.plus(&mut self.b, bytes)
             }

@@ -92,7 +92,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn subscript(&mut self, left: ExprId, right: ExprId, span: Span) -> Result<ExprId> {
-        let (mut base, index) = if self.ty(left).is_integer() { (right, left) } else { (left, right) };
+        let (base, index) = if self.ty(left).is_integer() { (right, left) } else { (left, right) };
         let (ty, index) = (self.ty(base), self.value(index));
         if !ty.is_array() && !ty.is_vector() && !ty.is_pointer() {
             return Err(self.error(span, "subscripted value is not an array, pointer, or vector"));
@@ -104,9 +104,6 @@ impl Parser<'_> {
             let pointer = self.value(base);
             let address = self.arithmetic(Operator::Add, pointer, index, span)?;
             return self.dereference(address, span);
-        }
-        if matches!(self.expr(base).kind, ExprKind::Swizzle(..)) {
-            base = self.value(base);
         }
         let element = self
             .tree

@@ -55,4 +55,11 @@ TEST {
     CHECK(as_uint((uchar4)(one, 2, 3, 4)) == 0x04030201);
     SAME(__builtin_shufflevector(v, count(zero), 7, 1), (int2)(3, 12));
     SAME(__builtin_convertvector(v.lo, float2), (float2)(4, 12));
+
+    int8 row = 0;
+    row.hi[one] += 3;
+    row.s720[2 * one] = 4;
+    row.odd[1] = 5;
+    SAME(row, (int8)(4, 0, 0, 5, 0, 3, 0, 0));
+    CHECK(row.s53[one] == 5 && (row + 1).s530[zero] == 4);
 }
