@@ -1,5 +1,7 @@
 //! Evaluates constant expressions, by lowering them and reading what the builder folded them to.
 
+use std::ops::Range;
+
 use ferrocl_ir::{Binary, Builder, EntityRef, Op, Space, Value, Values};
 
 use super::Lowerer;
@@ -38,7 +40,21 @@ pub fn constant_bits(tree: &Tree, id: ExprId) -> Option<u64> {
 /// The bytes and addresses that an initialiser stands for, or else where it is not constant.
 pub fn static_data(tree: &Tree, initialiser: &Initialiser) -> Result<Data, Span> {
     let (mut evaluator, mut data) = (evaluator(tree), Data::default());
+    // A range of elements repeats one literal.
+    let mut last: Option<(VariableId, Data)> = None;
     for &(start, id) in &initialiser.values {
+        if let Expr { kind: ExprKind::Load(place), ty, .. } = tree.exprs[id]
+            && let ExprKind::Literal(literal) = tree.exprs[place].kind
+            && ty.is_aggregate()
+        {
+            let part = match last.take() {
+                Some((known, part)) if known == literal => part,
+                _ => literal_data(tree, literal)?,
+            };
+            overwrite(&mut data, start..start + tree.types.size(ty), &part);
+            last = Some((literal, part));
+            continue;
+        }
         let (values, Expr { ty, span, .. }) = (evaluator.value(id), tree.exprs[id]);
         if let Some(span) = evaluator.refused {
             return Err(span);
@@ -59,6 +75,27 @@ pub fn static_data(tree: &Tree, initialiser: &Initialiser) -> Result<Data, Span>
     }
     data.bytes.truncate(data.bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
     Ok(data)
+}
+
+fn literal_data(tree: &Tree, id: VariableId) -> Result<Data, Span> {
+    match &tree.variables[id].storage {
+        Storage::Automatic(Some(initialiser)) => static_data(tree, initialiser),
+        Storage::Static(_, Some(data)) => Ok(data.clone()),
+        _ => Err(tree.variables[id].span),
+    }
+}
+
+/// Makes a range of `data` hold `part`.
+fn overwrite(data: &mut Data, range: Range<u64>, part: &Data) {
+    let (start, end) = (range.start as usize, range.end as usize);
+    if start < data.bytes.len() {
+        data.addresses.retain(|address| !range.contains(&address.0));
+    }
+    data.bytes.resize(data.bytes.len().max(end), 0);
+    data.bytes[start..end].fill(0);
+    data.bytes[start..start + part.bytes.len()].copy_from_slice(&part.bytes);
+    let moved = part.addresses.iter().map(|&(at, target, addend)| (range.start + at, target, addend));
+    data.addresses.extend(moved);
 }
 
 impl Lowerer<'_, '_> {

@@ -33,6 +33,8 @@ struct outer {
 };
 typedef struct __attribute__((packed, aligned(2))) early Early;
 struct early { char first; int second; };
+typedef struct { int cells[40]; constant char *name; } Named;
+constant Named named[] = {[0 ... 1] = (Named){{1, 2}, "ab"}, (Named){.cells[39] = 3}};
 
 TEST {
     CHECK(sizeof(Small) == 20 && sizeof(Medium) == 224 && sizeof(struct packed) == 9 && sizeof(struct pushed) == 6);
@@ -98,4 +100,7 @@ TEST {
     CHECK(strict.bytes[5] == 7 && strict.bytes[1] == 2);
     CHECK(sizeof(struct inner) == 5 && sizeof(struct outer) == 12);
     CHECK(sizeof(Early) == 6 && __builtin_offsetof(Early, second) == 1);
+    constant Small inside = (Small){'i', {1, 2}};
+    CHECK(named[one].cells[1] == 2 && named[one].name[1] == 'b' && named[2 * one].cells[39] == 3);
+    CHECK(named[2].name == NULL && inside.values[one] == 2 && inside.y == 0);
 }
