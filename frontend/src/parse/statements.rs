@@ -4,7 +4,7 @@ use std::mem::{replace, take};
 use std::ops::Range;
 
 use ferrocl_builtins::Scalar;
-use ferrocl_ir::{EntityRef, Hint};
+use ferrocl_ir::{EntityRef, Hint, Space};
 use rustc_hash::FxHashMap;
 
 use super::Parser;
@@ -16,7 +16,8 @@ use crate::sources::Span;
 use crate::symbol::{Symbol, sym};
 use crate::token::{Token, TokenKind};
 use crate::tree::{
-    Case, Clause, ExprId, ExprKind, FunctionId, LabelId, Loop, Stmt, StmtId, StmtKind, Switch, VariableId,
+    Case, Clause, ExprId, ExprKind, FunctionId, LabelId, Loop, Stmt, StmtId, StmtKind, Storage, Switch,
+    VariableId,
 };
 use crate::types::Type;
 
@@ -144,10 +145,28 @@ impl Parser<'_> {
         self.body.expression_ends.insert(start, self.at);
         (self.body.switch, self.body.entries) = (switch, entries);
         let (block, last) = outcome?;
-        if let (StmtKind::Block(_, statements), Some(_)) = (&mut self.tree.stmts[block].kind, last) {
-            statements.pop();
+        let value = last.and_then(|last| self.detach(block, last));
+        Ok(self.node(ExprKind::Statements(block, value), last.map_or(Type::VOID, |last| self.ty(last)), span))
+    }
+
+    /// Takes the last expression out of a block. One that may jump to a label there stays, and its value is kept.
+    fn detach(&mut self, block: StmtId, last: ExprId) -> Option<ExprId> {
+        let StmtKind::Block(_, statements) = &self.tree.stmts[block].kind else { return None };
+        let (statement, ty, span) = (*statements.last()?, self.ty(last), self.expr(last).span);
+        if !self.tree.stmts[block].has_entry || !self.tree.stmts[statement].has_goto {
+            if let StmtKind::Block(_, statements) = &mut self.tree.stmts[block].kind {
+                statements.pop();
+            }
+            return Some(last);
         }
-        Ok(self.node(ExprKind::Statements(block, last), last.map_or(Type::VOID, |last| self.ty(last)), span))
+        if ty.is_void() {
+            return None;
+        }
+        let kept = self.new_variable(Token::end(span), ty.in_space(Space::Private), Storage::Automatic(None));
+        let (target, source) = (self.variable(kept, span), self.variable(kept, span));
+        let assignment = self.node(ExprKind::Assign(target, last), ty, span);
+        self.tree.stmts[statement].kind = StmtKind::Expr(assignment);
+        Some(self.value(source))
     }
 
     /// Reads labels and then a declaration or a statement.

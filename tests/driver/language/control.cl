@@ -84,4 +84,9 @@ out:
         _Pragma("nounroll") while (i--) sum++;
     __attribute__((opencl_unroll_hint(2))) for (;;) if (++sum == 20) break;
     CHECK(sum == 20);
+
+    i = 0;
+    CHECK(({ retry: i++; i < 3 * one ? ({ goto retry; 0; }) : i; }) == 3);
+    ({ more: i++; ({ if (i < 5 * one) goto more; }); });
+    CHECK(i == 5);
 }
