@@ -28,9 +28,12 @@ pub struct Body {
     /// The automatic variables of the open blocks.
     pub variables: Vec<VariableId>,
     pub labels: u32,
-    named: FxHashMap<Symbol, NamedLabel>,
-    /// The place of each `goto`'s name among the tokens.
-    gotos: Vec<usize>,
+    named: FxHashMap<Symbol, LabelId>,
+    /// The names that `__label__` has declared in the open blocks, and what they meant before.
+    hidden: Vec<(Symbol, Option<LabelId>)>,
+    definitions: FxHashMap<LabelId, Definition>,
+    /// The place of each `goto`'s name among the tokens, and its target.
+    gotos: Vec<(usize, LabelId)>,
     /// Where each open statement expression starts.
     open_expressions: Vec<usize>,
     /// Where each closed one ends, by its start.
@@ -42,9 +45,10 @@ pub struct Body {
     entries: usize,
 }
 
-struct NamedLabel {
-    id: LabelId,
-    definition: Option<Span>,
+/// Where a named label stands.
+#[derive(Clone, Copy)]
+struct Definition {
+    span: Span,
     /// The start of the statement expression that it is in.
     within: Option<usize>,
 }
@@ -74,9 +78,18 @@ impl Body {
         LabelId::new(self.labels as usize - 1)
     }
 
-    fn named_label(&mut self, name: Symbol) -> &mut NamedLabel {
-        let id = self.named.get(&name).map(|label| label.id).unwrap_or_else(|| self.new_label());
-        self.named.entry(name).or_insert(NamedLabel { id, definition: None, within: None })
+    fn named_label(&mut self, name: Symbol) -> LabelId {
+        let id = self.named.get(&name).copied().unwrap_or_else(|| self.new_label());
+        self.named.insert(name, id);
+        id
+    }
+
+    /// Forgets the names of `__label__` after the first `count`.
+    fn close_labels(&mut self, count: usize) {
+        for (name, outer) in self.hidden.drain(count..).rev() {
+            self.named.remove(&name);
+            self.named.extend(outer.map(|id| (name, id)));
+        }
     }
 }
 
@@ -112,8 +125,12 @@ impl Parser<'_> {
     /// Reads `{ ... }` in the current scope. Also gives its last statement, if that is an expression.
     pub(super) fn braces(&mut self) -> Result<(StmtId, Option<ExprId>)> {
         let (open, contract, mut last) = (self.span(), self.pragmas.contract, None);
+        let hidden = self.body.hidden.len();
         let block = self.block(|parser, statements| {
             parser.expect(sym::LBRACE)?;
+            while parser.spelling(parser.peek().symbol) == "__label__" {
+                parser.recovering(Self::local_labels)?;
+            }
             while !parser.is(sym::RBRACE) && !parser.peek().is_end() {
                 let before = statements.len();
                 parser.recovering(|parser| parser.block_item(statements))?;
@@ -129,7 +146,21 @@ impl Parser<'_> {
             parser.expect(sym::RBRACE).inspect_err(|_| parser.note(open, "to match this '{'"))
         });
         self.pragmas.contract = contract;
+        self.body.close_labels(hidden);
         Ok((block?, last))
+    }
+
+    /// Reads GNU's `__label__ a, b;`, which gives a block labels of its own.
+    fn local_labels(&mut self) -> Result<()> {
+        self.at += 1;
+        loop {
+            let (name, id) = (self.identifier()?.symbol, self.body.new_label());
+            let outer = self.body.named.insert(name, id);
+            self.body.hidden.push((name, outer));
+            if !self.eat(sym::COMMA) {
+                return self.semicolon("the labels");
+            }
+        }
     }
 
     /// Reads the braces of GNU's `({ ... })`. Control may jump out of it, but not in.
@@ -235,11 +266,10 @@ impl Parser<'_> {
 
     fn define_label(&mut self, name: Token) -> Result<LabelId> {
         let within = self.body.open_expressions.last().copied();
-        let label = self.body.named_label(name.symbol);
-        label.within = within;
-        match (label.id, label.definition.replace(name.span)) {
-            (id, None) => Ok(id),
-            (_, Some(earlier)) => Err(self.clash("redefinition of label", name, earlier)),
+        let id = self.body.named_label(name.symbol);
+        match self.body.definitions.insert(id, Definition { span: name.span, within }) {
+            None => Ok(id),
+            Some(earlier) => Err(self.clash("redefinition of label", name, earlier.span)),
         }
     }
 
@@ -270,13 +300,12 @@ impl Parser<'_> {
     }
 
     pub(super) fn check_gotos(&mut self) {
-        for at in take(&mut self.body.gotos) {
-            let name = self.tokens[at];
-            let label = &self.body.named[&name.symbol];
-            if label.definition.is_none() {
+        for (at, id) in take(&mut self.body.gotos) {
+            let (name, definition) = (self.tokens[at], self.body.definitions.get(&id).copied());
+            if definition.is_none() {
                 self.error(name.span, format!("use of undeclared label '{}'", self.spelling(name.symbol)));
-            } else if label
-                .within
+            } else if definition
+                .and_then(|definition| definition.within)
                 .is_some_and(|start| !(start..self.body.expression_ends[&start]).contains(&at))
             {
                 self.error(name.span, "cannot jump into a statement expression");
@@ -455,8 +484,9 @@ impl Parser<'_> {
             sym::CONTINUE => self.body.continue_to.ok_or("'continue' statement not in loop statement"),
             _ => {
                 let name = self.identifier()?;
-                self.body.gotos.push(self.at - 1);
-                Ok(self.body.named_label(name.symbol).id)
+                let id = self.body.named_label(name.symbol);
+                self.body.gotos.push((self.at - 1, id));
+                Ok(id)
             }
         };
         let target = target.map_err(|fault| self.error(keyword.span, fault))?;

@@ -170,6 +170,7 @@ fn wrong_statements_are_refused() {
         ("k(1);", "too few arguments"),
         ("break;", "not in loop or switch"),
         ("goto nowhere;", "undeclared label"),
+        ("goto own; { __label__ own; own: ; }", "undeclared label"),
         ("goto in; ({ in: ; });", "into a statement expression"),
         ("switch (n) { case 1: case 0 ... 2: ; }", "duplicate case"),
         ("switch (n) { case n: ; }", "not an integer constant"),

@@ -49,6 +49,8 @@ second:
 #define LARGER(a, b) ({ __typeof__(a) x = (a); __auto_type y = (b); x > y ? x : y; })
 int leaves(int x) { return 1 + ({ if (x) return 7; 2; }); }
 
+#define ROOT(x) ({ __label__ out, top; int n = 0; top: if (n * n >= (x)) goto out; n++; goto top; out: n; })
+
 TEST {
     CHECK(classify(zero) == 11 && classify(2 * one) == 10 && classify(3 * one) == 1100 && classify(7 * one) == 1000);
     CHECK(classify(19 * one) == -1 && classify(-5 * one) == 5 && classify(40 * one) == 0);
@@ -88,5 +90,10 @@ out:
     i = 0;
     CHECK(({ retry: i++; i < 3 * one ? ({ goto retry; 0; }) : i; }) == 3);
     ({ more: i++; ({ if (i < 5 * one) goto more; }); });
+    CHECK(i == 5);
+    CHECK(ROOT(9 * one) == 3 && ROOT(17 * one) == 5);
+    if (one) goto last;
+    { __label__ last; last: i = 0; }
+last:
     CHECK(i == 5);
 }
