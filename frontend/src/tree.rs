@@ -98,8 +98,8 @@ pub enum ExprKind {
     Call(FunctionId, List),
     Builtin(&'static Overload, List),
     Printf(List),
-    /// `memcpy` if the second operand is a pointer, or else `memset`.
-    Bytes(ExprId, ExprId, ExprId),
+    /// The target, the source or the byte, and the count.
+    Bytes(Transfer, [ExprId; 3]),
     /// GNU's `({ ...; value; })`.
     Statements(StmtId, Option<ExprId>),
 }
@@ -119,6 +119,14 @@ impl ExprKind {
             _ => None,
         }
     }
+}
+
+/// `memset`, `memcpy` or `memmove`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Transfer {
+    Set,
+    Copy,
+    Move,
 }
 
 #[derive(Clone, Copy)]

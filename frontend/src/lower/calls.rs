@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::memory::{is_large, repeat};
 use super::{Lowerer, value_types};
 use crate::sources::Span;
-use crate::tree::{ExprId, FunctionId, List};
+use crate::tree::{ExprId, FunctionId, List, Transfer};
 use crate::types::Type;
 
 impl Lowerer<'_, '_> {
@@ -67,13 +67,19 @@ impl Lowerer<'_, '_> {
         smallvec![ferrocl_builtins::printf(&mut self.b, arguments[0].values[0], &arguments[1..])]
     }
 
-    pub(super) fn bytes(&mut self, operands: [ExprId; 3], span: Span) -> Values {
+    pub(super) fn bytes(&mut self, transfer: Transfer, operands: [ExprId; 3], span: Span) -> Values {
         let [target, source, count] = operands.map(|operand| self.scalar(operand));
-        let copies = self.tree.exprs[operands[1]].ty.is_pointer();
+        let copies = transfer != Transfer::Set;
         let [write, read] =
             [operands[0], operands[1]].map(|pointer| Access::new(Mem::U8, self.space(pointer)));
         self.locate(span);
-        repeat(&mut self.b, count, 1, |b, at| {
+        let backwards = (transfer == Transfer::Move).then(|| self.b.ult(source, target));
+        repeat(&mut self.b, count, 1, |b, done| {
+            let at = backwards.map_or(done, |backwards| {
+                let next = b.add(done, 1u32);
+                let from_end = b.sub(count, next);
+                b.select(backwards, from_end, done)
+            });
             let from = copies.then(|| b.add(source, at));
             let (byte, to) = (from.map_or(source, |from| b.load(read, from)), b.add(target, at));
             b.store(write, to, byte);

@@ -172,7 +172,7 @@ impl Lowerer<'_, '_> {
             }
             ExprKind::Builtin(overload, arguments) => self.builtin(overload, arguments, ty, span),
             ExprKind::Printf(arguments) => self.printf(arguments, span),
-            ExprKind::Bytes(target, source, count) => self.bytes([target, source, count], span),
+            ExprKind::Bytes(transfer, operands) => self.bytes(transfer, operands, span),
             ExprKind::Statements(block, value) => {
                 self.statement(block);
                 value.map_or_else(Values::new, |value| self.value(value))

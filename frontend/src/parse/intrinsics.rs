@@ -9,7 +9,7 @@ use crate::lower;
 use crate::sources::Span;
 use crate::symbol::sym;
 use crate::token::Token;
-use crate::tree::{ExprId, ExprKind, Lanes};
+use crate::tree::{ExprId, ExprKind, Lanes, Transfer};
 use crate::types::{Kind, Type};
 
 type Reader = fn(&mut Parser, Span) -> Result<ExprId>;
@@ -19,8 +19,9 @@ const SPECIAL: &[(&str, Reader)] = &[
     ("astype", |parser, span| parser.retyped(true, span)),
     ("convertvector", |parser, span| parser.retyped(false, span)),
     ("shufflevector", |parser, span| parser.shuffle_vector(span)),
-    ("memcpy", |parser, span| parser.bytes(true, span)),
-    ("memset", |parser, span| parser.bytes(false, span)),
+    ("memcpy", |parser, span| parser.bytes(Transfer::Copy, span)),
+    ("memmove", |parser, span| parser.bytes(Transfer::Move, span)),
+    ("memset", |parser, span| parser.bytes(Transfer::Set, span)),
     ("printf", |parser, span| parser.values().and_then(|values| parser.printf(&values, span))),
     ("constant_p", |parser, span| {
         let [value] = parser.exactly(span)?;
@@ -143,7 +144,8 @@ impl Parser<'_> {
         ))
     }
 
-    fn bytes(&mut self, copies: bool, span: Span) -> Result<ExprId> {
+    fn bytes(&mut self, transfer: Transfer, span: Span) -> Result<ExprId> {
+        let copies = transfer != Transfer::Set;
         let [target, mut source, count] = self.exactly(span)?;
         let is_writable =
             self.tree.types.pointee(self.ty(target)).is_some_and(|pointee| !pointee.is_read_only());
@@ -154,7 +156,7 @@ impl Parser<'_> {
             source = self.coerce(source, Type::scalar_of(Scalar::UChar), Purpose::Pass)?;
         }
         let count = self.coerce(count, Type::SIZE, Purpose::Pass)?;
-        Ok(self.node(ExprKind::Bytes(target, source, count), self.ty(target), span))
+        Ok(self.node(ExprKind::Bytes(transfer, [target, source, count]), self.ty(target), span))
     }
 
     /// Picks from each operand the components that it supplies, and then selects between the two.

@@ -103,4 +103,9 @@ TEST {
     constant Small inside = (Small){'i', {1, 2}};
     CHECK(named[one].cells[1] == 2 && named[one].name[1] == 'b' && named[2 * one].cells[39] == 3);
     CHECK(named[2].name == NULL && inside.values[one] == 2 && inside.y == 0);
+
+    char moved[] = "abcdef";
+    CHECK(__builtin_memmove(moved + one, moved, 4) == moved + 1 && moved[1] == 'a' && moved[4] == 'd');
+    __builtin_memmove(moved, moved + 2, 4 * one);
+    CHECK(moved[0] == 'b' && moved[1] == 'c' && moved[3] == 'f' && moved[4] == 'd');
 }
