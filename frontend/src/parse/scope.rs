@@ -99,6 +99,7 @@ const TYPEDEFS: &[(&str, Kind)] = {
         ("uintptr_t", Kind::Number(ULong, 1)),
         ("ptrdiff_t", Kind::Number(Long, 1)),
         ("intptr_t", Kind::Number(Long, 1)),
+        ("_Float16", Kind::Number(Half, 1)),
         ("cl_mem_fence_flags", Kind::Number(UInt, 1)),
         ("memory_order", Kind::Number(Int, 1)),
         ("memory_scope", Kind::Number(Int, 1)),

@@ -50,6 +50,7 @@ TEST {
     CHECK(__builtin_bswap32(0x01020304 * one) == 0x04030201 && __builtin_rotateright32(one, 1) == 0x80000000);
     CHECK(__builtin_sqrtf(9 * one) == 3 && __builtin_constant_p(1 + 2) && !__builtin_constant_p(one));
     CHECK(__builtin_types_compatible_p(T, int) && __builtin_choose_expr(0, 1, 2) == 2);
+    HAS_TYPE((_Float16)one, half);
 }
 
 static inline int later(int x) { return x + 1; }
