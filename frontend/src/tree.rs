@@ -6,13 +6,12 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use ferrocl_builtins::Overload;
 use ferrocl_builtins::ops::{Operator, Relation};
 use ferrocl_ir::{Hint, Inline, Linkage};
-use rustc_hash::FxHashMap;
 
 use crate::Options;
 use crate::diagnostics::Origins;
 use crate::sources::Span;
 use crate::symbol::Symbol;
-use crate::types::{RecordId, Type, Types};
+use crate::types::{Type, Types};
 
 macro_rules! handles {
     ($($name:ident)*) => {$(
@@ -219,14 +218,10 @@ pub struct Case {
 
 #[derive(Default)]
 pub struct Initialiser {
-    /// Offsets and the values stored there, in order.
+    /// Offsets and the values stored there, in order. The copies that a range makes of one value are adjacent.
     pub values: Vec<(u64, ExprId)>,
     /// The values may leave some bytes to be zero.
     pub is_partial: bool,
-    /// The values before the last designator all start below this offset.
-    pub designated_after: u64,
-    /// By the offset and type of a union, the number of the member that was last given a value.
-    pub chosen_members: FxHashMap<(u64, RecordId), u64>,
 }
 
 /// The first value of a variable that is not automatic.

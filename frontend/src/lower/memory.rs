@@ -203,15 +203,18 @@ impl Lowerer<'_, '_> {
             self.locate(variable.span);
             self.fill(place, variable.ty, None);
         }
-        for &(offset, value) in &initialiser.values {
-            let (place, ty) = (place.at(&mut self.b, offset), self.tree.exprs[value].ty);
+        // The value of a range of elements is evaluated once.
+        for copies in initialiser.values.chunk_by(|a, b| a.1 == b.1) {
+            let (value, ty) = (copies[0].1, self.tree.exprs[copies[0].1].ty);
+            let targets: SmallVec<[Place; 2]> =
+                copies.iter().map(|copy| place.at(&mut self.b, copy.0)).collect();
             if is_large(self.tree, ty) {
                 let source = self.holder(value);
-                self.fill(place, ty, Some(source));
+                targets.iter().for_each(|&target| self.fill(target, ty, Some(source)));
             } else {
                 let values = self.value(value);
                 self.locate(variable.span);
-                self.store(place, ty, &values);
+                targets.iter().for_each(|&target| self.store(target, ty, &values));
             }
         }
     }

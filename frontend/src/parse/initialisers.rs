@@ -1,6 +1,8 @@
 //! Initialisers, with designators and elided braces, flattened to values at offsets.
 
 use ferrocl_builtins::Scalar;
+use ferrocl_ir::Space;
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::Parser;
@@ -9,9 +11,9 @@ use crate::diagnostics::Result;
 use crate::limits;
 use crate::sources::Span;
 use crate::symbol::sym;
-use crate::token::TokenKind;
-use crate::tree::{ExprId, Initialiser};
-use crate::types::{Kind, Type};
+use crate::token::{Token, TokenKind};
+use crate::tree::{ExprId, ExprKind, Initialiser, Storage};
+use crate::types::{Kind, RecordId, Type};
 
 /// An array or record that is being filled, and its next part.
 #[derive(Clone, Copy)]
@@ -24,31 +26,83 @@ struct Level {
 /// From the object in braces down to the aggregate that takes the next value.
 type Path = SmallVec<[Level; 4]>;
 
+type Offsets = SmallVec<[u64; 2]>;
+
+/// An initialiser that is being read.
+#[derive(Default)]
+struct Draft {
+    initialiser: Initialiser,
+    /// Where the furthest value ends.
+    end: u64,
+    /// The values before the last designator all lie below this offset.
+    designated_after: u64,
+    /// By the offset and type of a union, the number of the member that was last given a value.
+    chosen_members: FxHashMap<(u64, RecordId), u64>,
+    /// A path goes through the last element of GNU's `[low ... high]`. This is how far before it each element
+    /// of the open ranges lies, the furthest first. It ends with 0.
+    distances: Offsets,
+}
+
+impl Draft {
+    /// Where a part starts in each element of the open ranges, in order.
+    fn starts(&self, offset: u64) -> Offsets {
+        self.distances.iter().map(|distance| offset - distance).collect()
+    }
+}
+
 impl Parser<'_> {
     /// Reads the initialiser of an object, and completes its type if that is an array of unknown length.
     pub(super) fn initialiser(&mut self, ty: &mut Type) -> Result<Initialiser> {
-        let (span, mut initialiser) = (self.span(), Initialiser::default());
+        let (span, mut draft) = (self.span(), Draft { distances: smallvec![0], ..Draft::default() });
         if !self.tree.types.is_complete(*ty) && !ty.is_array() {
             return Err(self.type_error(span, "variable has incomplete type", *ty));
         }
         let length = if self.is(sym::LBRACE) {
-            self.braced(*ty, 0, &mut initialiser)?
+            self.braced(*ty, 0, &mut draft)?
         } else if self.is_string_for(*ty) {
-            self.string_initialiser(*ty, 0, &mut initialiser)?
+            self.string_initialiser(*ty, 0, &mut draft)?
         } else if ty.is_array() {
             return Err(self.error(span, "array initializer must be an initializer list or string literal"));
         } else {
             let value = self.assignment()?;
-            initialiser.values.push((0, self.coerce(value, *ty, Purpose::Initialise)?));
+            draft.initialiser.values.push((0, self.coerce(value, *ty, Purpose::Initialise)?));
             1
         };
         if let Some((element, None)) = self.tree.types.elements(*ty) {
             *ty = Type { align: ty.align, ..self.array_of(element, Some(length), span)? };
         }
+        let mut initialiser = draft.initialiser;
         let covered: u64 =
             initialiser.values.iter().map(|&(_, value)| self.tree.types.size(self.ty(value))).sum();
         initialiser.is_partial |= covered != self.tree.types.size(*ty);
         Ok(initialiser)
+    }
+
+    /// A value that is made of these, and otherwise of zeros.
+    pub(super) fn aggregate(&mut self, ty: Type, values: Vec<(u64, ExprId)>, span: Span) -> ExprId {
+        let (ty, initialiser) = (ty.unqualified(), Initialiser { values, is_partial: true });
+        let private = ty.in_space(Space::Private);
+        let id = self.new_variable(Token::end(span), private, Storage::Automatic(Some(initialiser)));
+        let literal = self.node(ExprKind::Literal(id), private, span);
+        self.node(ExprKind::Load(literal), ty, span)
+    }
+
+    /// Gives a value to a part, in each element of the open ranges.
+    fn put(&mut self, offset: u64, value: ExprId, draft: &mut Draft) -> Result<()> {
+        draft.end = draft.end.max(offset + self.tree.types.size(self.ty(value)));
+        draft.initialiser.values.extend(draft.distances.iter().map(|distance| (offset - distance, value)));
+        self.check_copies(draft.distances.len() as u64, draft.initialiser.values.len())
+    }
+
+    /// Fails if a range has made too much of something.
+    fn check_copies(&mut self, copies: u64, total: usize) -> Result<()> {
+        if copies > 1 && copies.max(total as u64) > limits::REPEATED_VALUES as u64 {
+            return Err(self.error_here(format_args!(
+                "ranges make more than the limit of {} values",
+                limits::REPEATED_VALUES
+            )));
+        }
+        Ok(())
     }
 
     fn is_string_for(&self, ty: Type) -> bool {
@@ -60,7 +114,7 @@ impl Parser<'_> {
     }
 
     /// Gives the length of the string with its terminator.
-    fn string_initialiser(&mut self, ty: Type, offset: u64, initialiser: &mut Initialiser) -> Result<u64> {
+    fn string_initialiser(&mut self, ty: Type, offset: u64, draft: &mut Draft) -> Result<u64> {
         let (span, mut bytes) = (self.span(), self.string_bytes()?);
         let (element, length) = self.tree.types.elements(ty).unwrap_or((ty, None));
         if length.is_some_and(|length| bytes.len() as u64 > length) {
@@ -68,25 +122,26 @@ impl Parser<'_> {
         }
         bytes.push(0);
         for (at, &byte) in (0..length.unwrap_or(u64::MAX)).zip(&bytes) {
-            initialiser.values.push((offset + at, self.constant(byte.into(), element.unqualified(), span)));
+            let value = self.constant(byte.into(), element.unqualified(), span);
+            self.put(offset + at, value, draft)?;
         }
         Ok(bytes.len() as u64)
     }
 
     /// Reads `{ ... }`, and gives how many of the object's own parts it reaches.
-    fn braced(&mut self, ty: Type, offset: u64, initialiser: &mut Initialiser) -> Result<u64> {
+    fn braced(&mut self, ty: Type, offset: u64, draft: &mut Draft) -> Result<u64> {
         let open = self.next();
         let length = self.nested(|parser| {
             if parser.is_string_for(ty) {
-                let length = parser.string_initialiser(ty, offset, initialiser)?;
+                let length = parser.string_initialiser(ty, offset, draft)?;
                 parser.eat(sym::COMMA);
                 Ok(length)
             } else if ty.is_vector() {
                 let value = parser.braced_vector(ty, open.span)?;
-                initialiser.values.push((offset, value));
+                parser.put(offset, value, draft)?;
                 Ok(1)
             } else {
-                parser.items(ty, offset, initialiser)
+                parser.items(ty, offset, draft)
             }
         })?;
         self.expect(sym::RBRACE)?;
@@ -136,23 +191,18 @@ impl Parser<'_> {
         }
     }
 
-    fn items(&mut self, ty: Type, offset: u64, initialiser: &mut Initialiser) -> Result<u64> {
+    fn items(&mut self, ty: Type, offset: u64, draft: &mut Draft) -> Result<u64> {
         let mut path: Path = smallvec![Level { ty, offset, index: 0 }];
-        let (mut length, mut has_excess) = (0, false);
+        let (mut length, mut has_excess, outer_copies) = (0, false, draft.distances.len());
         while !self.is(sym::RBRACE) {
-            let mut repeats = 0;
             if self.is(sym::DOT) || self.is(sym::LBRACKET) {
-                let reach = initialiser.values.last().map_or(0, |last| last.0 + 1);
-                (initialiser.is_partial, initialiser.designated_after) =
-                    (true, initialiser.designated_after.max(reach));
-                repeats = self.designation(&mut path, initialiser)?;
+                (draft.initialiser.is_partial, draft.designated_after) = (true, draft.end);
+                self.designation(&mut path, draft)?;
             }
-            let (depth, first) = (path.len() - 1, initialiser.values.len());
-            if let Some((part, _)) = self.part(path[depth]) {
-                self.choose_member(path[depth], initialiser);
-                self.item(&mut path, initialiser)?;
-                self.repeat(initialiser, first, repeats, self.tree.types.size(part))?;
-                path[depth].index += repeats;
+            let level = path[path.len() - 1];
+            if self.part(level).is_some() {
+                self.choose_member(level, draft)?;
+                self.item(&mut path, draft)?;
                 length = length.max(path[0].index + 1);
                 self.advance(&mut path);
             } else {
@@ -160,6 +210,11 @@ impl Parser<'_> {
                     self.warning("excess-initializers", self.span(), "excess elements in initializer");
                 }
                 self.discard_item()?;
+            }
+            // The ranges of this item's designators end here.
+            let own_copies = draft.distances.len() / outer_copies;
+            if own_copies > 1 {
+                draft.distances = draft.distances.chunks(own_copies).map(|own| own[own_copies - 1]).collect();
             }
             if !self.eat(sym::COMMA) {
                 break;
@@ -179,24 +234,8 @@ impl Parser<'_> {
         self.expect(sym::RBRACE)
     }
 
-    /// Copies the values from `first` on to each further element of GNU's `[low ... high]`.
-    fn repeat(&mut self, initialiser: &mut Initialiser, first: usize, repeats: u64, size: u64) -> Result<()> {
-        let values = first..initialiser.values.len();
-        if (first + values.len() * repeats as usize) > limits::REPEATED_VALUES && repeats > 0 {
-            return Err(self.error_here(format_args!(
-                "ranges make more than the limit of {} values",
-                limits::REPEATED_VALUES
-            )));
-        }
-        for index in values {
-            let (offset, value) = initialiser.values[index];
-            initialiser.values.extend((1..=repeats).map(|step| (offset + step * size, value)));
-        }
-        Ok(())
-    }
-
     /// Reads the value for the part that `path` is at, or for the first part inside it that the value suits.
-    fn item(&mut self, path: &mut Path, initialiser: &mut Initialiser) -> Result<()> {
+    fn item(&mut self, path: &mut Path, draft: &mut Draft) -> Result<()> {
         let (span, mut value) = (self.span(), None);
         loop {
             let part = self.part(path[path.len() - 1]);
@@ -204,12 +243,12 @@ impl Parser<'_> {
                 part.ok_or_else(|| self.error(span, "initializer for an empty aggregate requires braces"))?;
             if value.is_none() {
                 if self.is(sym::LBRACE) {
-                    self.forget(ty, offset, initialiser);
-                    return self.braced(ty, offset, initialiser).map(drop);
+                    self.forget(ty, &draft.starts(offset), draft);
+                    return self.braced(ty, offset, draft).map(drop);
                 }
                 if self.is_string_for(ty) {
-                    self.forget(ty, offset, initialiser);
-                    return self.string_initialiser(ty, offset, initialiser).map(drop);
+                    self.forget(ty, &draft.starts(offset), draft);
+                    return self.string_initialiser(ty, offset, draft).map(drop);
                 }
                 if !ty.is_aggregate() || self.peek().kind != TokenKind::String {
                     value = Some(self.assignment()?);
@@ -217,46 +256,64 @@ impl Parser<'_> {
             }
             match value {
                 Some(value) if !ty.is_aggregate() || !ty.is_array() && self.ty(value).kind == ty.kind => {
-                    initialiser.values.push((offset, self.coerce(value, ty, Purpose::Initialise)?));
-                    return Ok(());
+                    let value = self.coerce(value, ty, Purpose::Initialise)?;
+                    return self.put(offset, value, draft);
                 }
                 _ => {
                     let first = Level { ty, offset, index: 0 };
-                    self.choose_member(first, initialiser);
+                    self.choose_member(first, draft)?;
                     path.push(first);
                 }
             }
         }
     }
 
-    /// Drops what earlier items gave to a part that is about to be set as a whole. Each value becomes a zero
-    /// byte, which changes nothing in an object that starts as zeros.
-    fn forget(&mut self, ty: Type, offset: u64, initialiser: &mut Initialiser) {
-        if offset < initialiser.designated_after {
-            let part = offset..offset + self.tree.types.size(ty);
-            let zero = self.constant(0, Type::scalar_of(Scalar::Char), self.span());
-            initialiser.values.iter_mut().filter(|old| part.contains(&old.0)).for_each(|old| old.1 = zero);
+    /// Drops what earlier items gave to parts that are about to be set as a whole.
+    fn forget(&mut self, ty: Type, starts: &[u64], draft: &mut Draft) {
+        if starts.first().is_none_or(|&first| first >= draft.designated_after) {
+            return;
+        }
+        let (size, mut is_enclosed) = (self.tree.types.size(ty), false);
+        draft.initialiser.values.retain(|&(at, value)| {
+            let end = at + self.tree.types.size(self.ty(value));
+            let Some(&start) = starts.get(starts.partition_point(|&start| start + size <= at)) else {
+                return true;
+            };
+            let is_inside = start <= at && end <= start + size;
+            is_enclosed |= !is_inside && start < end;
+            !is_inside
+        });
+        // A value for something larger stays, so the parts are zeroed after it. A vector's braces fill all of it.
+        if is_enclosed && !ty.is_vector() {
+            let span = self.span();
+            let zero = if ty.is_aggregate() {
+                self.aggregate(ty, Vec::new(), span)
+            } else {
+                self.constant(0, ty.unqualified(), span)
+            };
+            draft.initialiser.values.extend(starts.iter().map(|&start| (start, zero)));
         }
     }
 
     /// Notes the part that is about to be given a value. A union starts afresh if another member last had one.
-    fn choose_member(&mut self, Level { ty, offset, index }: Level, initialiser: &mut Initialiser) {
-        if let Kind::Record(id) = ty.kind
-            && self.tree.types.records[id].is_union
-            && initialiser.chosen_members.insert((offset, id), index).unwrap_or(0) != index
-        {
-            self.forget(ty, offset, initialiser);
+    fn choose_member(&mut self, Level { ty, offset, index }: Level, draft: &mut Draft) -> Result<()> {
+        let Kind::Record(id) = ty.kind else { return Ok(()) };
+        if !self.tree.types.records[id].is_union {
+            return Ok(());
         }
+        let mut changed = draft.starts(offset);
+        changed.retain(|start| draft.chosen_members.insert((*start, id), index).unwrap_or(0) != index);
+        self.forget(ty, &changed, draft);
+        self.check_copies(draft.distances.len() as u64, draft.chosen_members.len())
     }
 
-    /// Points `path` at the part that designators name. Gives how many more elements a range covers.
-    fn designation(&mut self, path: &mut Path, initialiser: &mut Initialiser) -> Result<u64> {
+    /// Points `path` at the part that designators name.
+    fn designation(&mut self, path: &mut Path, draft: &mut Draft) -> Result<()> {
         path.truncate(1);
         loop {
-            let repeats = self.designator(path, initialiser)?;
-            if repeats > 0 || !self.is(sym::DOT) && !self.is(sym::LBRACKET) {
-                self.expect(sym::ASSIGN)?;
-                return Ok(repeats);
+            self.designator(path, draft)?;
+            if !self.is(sym::DOT) && !self.is(sym::LBRACKET) {
+                return self.expect(sym::ASSIGN);
             }
             self.descend(path)?;
         }
@@ -270,7 +327,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn designator(&mut self, path: &mut Path, initialiser: &mut Initialiser) -> Result<u64> {
+    fn designator(&mut self, path: &mut Path, draft: &mut Draft) -> Result<()> {
         let (token, depth) = (self.next(), path.len() - 1);
         if token.is(sym::DOT) {
             let name = self.identifier()?;
@@ -278,14 +335,14 @@ impl Parser<'_> {
                 let depth = path.len() - 1;
                 let (index, member) = self.find_member(path[depth].ty, name)?;
                 path[depth].index = index as u64;
-                self.choose_member(path[depth], initialiser);
+                self.choose_member(path[depth], draft)?;
                 if member.name == name.symbol {
-                    return Ok(0);
+                    return Ok(());
                 }
                 self.descend(path)?;
             }
         }
-        let Some((_, length)) = self.tree.types.elements(path[depth].ty) else {
+        let Some((element, length)) = self.tree.types.elements(path[depth].ty) else {
             return Err(self.type_error(
                 token.span,
                 "array designator cannot initialize non-array type",
@@ -301,7 +358,13 @@ impl Parser<'_> {
             return Err(self.error(token.span, "array designator index exceeds array bounds"));
         }
         self.expect(sym::RBRACKET)?;
-        path[depth].index = low as u64;
-        Ok((high - low) as u64)
+        path[depth].index = high as u64;
+        if low < high {
+            let (count, size) = ((high - low + 1) as u64, self.tree.types.size(element));
+            self.check_copies(count * draft.distances.len() as u64, 0)?;
+            let elements = |outer: u64| (0..count).rev().map(move |step| outer + step * size);
+            draft.distances = draft.distances.iter().copied().flat_map(elements).collect();
+        }
+        Ok(())
     }
 }

@@ -35,6 +35,8 @@ typedef struct __attribute__((packed, aligned(2))) early Early;
 struct early { char first; int second; };
 typedef struct { int cells[40]; constant char *name; } Named;
 constant Named named[] = {[0 ... 1] = (Named){{1, 2}, "ab"}, (Named){.cells[39] = 3}};
+typedef struct { int head[2], tail[2]; } Halves;
+constant struct { Halves h; } patched = {(Halves){{1, 2}, {3, 4}}, .h.tail = {9}};
 
 TEST {
     CHECK(sizeof(Small) == 20 && sizeof(Medium) == 224 && sizeof(struct packed) == 9 && sizeof(struct pushed) == 6);
@@ -108,4 +110,17 @@ TEST {
     CHECK(__builtin_memmove(moved + one, moved, 4) == moved + 1 && moved[1] == 'a' && moved[4] == 'd');
     __builtin_memmove(moved, moved + 2, 4 * one);
     CHECK(moved[0] == 'b' && moved[1] == 'c' && moved[3] == 'f' && moved[4] == 'd');
+
+    int calls = 0, counted[4] = {[0 ... 3] = ++calls, [1] = {7}};
+    CHECK(calls == 1 && counted[zero] == 1 && counted[one] == 7 && counted[3] == 1);
+    Halves ranged[] = {[1] = {{1, 2}}, [0 ... 2].head = {5}, [1 ... 2].tail[0 ... 1] = 4 * one};
+    CHECK(sizeof ranged == 48 && ranged[one].head[0] == 5 && ranged[one].head[1] == 0 && ranged[2].head[0] == 5);
+    CHECK(ranged[zero].tail[1] == 0 && ranged[one].tail[0] == 4 && ranged[2 * one].tail[1] == 4);
+    Word words[2] = {[1].word = ~0u, [0 ... 1].bytes[0] = 1, [0].bytes[1] = 2};
+    CHECK(words[zero].word == 0x201 && words[one].word == 1);
+    Halves halves = {{one, 2}, {3, 4}};
+    struct { Halves h; } front = {halves, .h.head = {9}}, back = {halves, .h.tail = {9}};
+    CHECK(front.h.head[0] == 9 && front.h.head[one] == 0 && front.h.tail[one] == 4);
+    CHECK(back.h.head[one] == 2 && back.h.tail[0] == 9 && back.h.tail[one] == 0);
+    CHECK(patched.h.head[one] == 2 && patched.h.tail[zero] == 9 && patched.h.tail[one] == 0);
 }
