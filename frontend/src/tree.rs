@@ -222,6 +222,8 @@ pub struct Initialiser {
     pub values: Vec<(u64, ExprId)>,
     /// The values may leave some bytes to be zero.
     pub is_partial: bool,
+    /// Where the elements of a flexible array member end, or 0 if it is given none.
+    pub flexible_end: u64,
 }
 
 /// The first value of a variable that is not automatic.
@@ -231,6 +233,8 @@ pub struct Data {
     pub bytes: Vec<u8>,
     /// Where the address of a variable goes, plus an addend.
     pub addresses: Vec<(u64, VariableId, i64)>,
+    /// The variable is at least this large, whatever its type says.
+    pub flexible_end: u64,
 }
 
 pub enum Storage {

@@ -252,7 +252,10 @@ impl<'a> Linker<'a> {
 
     fn new_global(&mut self, id: VariableId, space: Space) -> Global {
         let (tree, variable) = (self.tree(), &self.tree().variables[id]);
-        let layout = tree.types.layout(variable.ty);
+        let mut layout = tree.types.layout(variable.ty);
+        if let Storage::Static(_, Some(data)) = &variable.storage {
+            layout.size = layout.size.max(data.flexible_end);
+        }
         self.data_bytes += layout.size;
         if self.data_bytes > limits::DATA_BYTES {
             self.error(variable.span, limits::too_much_data());

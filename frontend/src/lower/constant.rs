@@ -39,7 +39,8 @@ pub fn constant_bits(tree: &Tree, id: ExprId) -> Option<u64> {
 
 /// The bytes and addresses that an initialiser stands for, or else where it is not constant.
 pub fn static_data(tree: &Tree, initialiser: &Initialiser) -> Result<Data, Span> {
-    let (mut evaluator, mut data) = (evaluator(tree), Data::default());
+    let mut evaluator = evaluator(tree);
+    let mut data = Data { flexible_end: initialiser.flexible_end, ..Data::default() };
     // A range of elements repeats one literal.
     let mut last: Option<(VariableId, Data)> = None;
     for &(start, id) in &initialiser.values {

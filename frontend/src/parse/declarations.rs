@@ -147,12 +147,15 @@ impl Parser<'_> {
 
     /// Gives whether the variable is automatic, and so must be initialised when control gets here.
     pub(super) fn set_initialiser(&mut self, id: VariableId, initialiser: Initialiser) -> Result<bool> {
+        let Variable { name, ty, span, .. } = self.tree.variables[id];
+        if initialiser.flexible_end > 0 && (name == sym::EMPTY || ty.space == Some(Space::Private)) {
+            return Err(self.error(span, "only a static variable's flexible array member can be initialized"));
+        }
         let Storage::Static(linkage, _) = self.tree.variables[id].storage else {
             self.tree.variables[id].storage = Storage::Automatic(Some(initialiser));
             return Ok(true);
         };
-        let Variable { ty, span, .. } = self.tree.variables[id];
-        self.data_bytes += self.tree.types.size(ty);
+        self.data_bytes += self.tree.types.size(ty).max(initialiser.flexible_end);
         if self.data_bytes > limits::DATA_BYTES {
             return Err(self.error(span, limits::too_much_data()));
         }
@@ -224,7 +227,7 @@ impl Parser<'_> {
         }
         let element = Type::scalar_of(ferrocl_builtins::Scalar::Char).in_space(Space::Constant);
         let ty = self.tree.types.array(element, Some(bytes.len() as u64));
-        let data = Data { bytes: bytes.clone(), addresses: Vec::new() };
+        let data = Data { bytes: bytes.clone(), ..Data::default() };
         let id = self.new_variable(Token::end(span), ty, Storage::Static(Linkage::Internal, Some(data)));
         self.strings.insert(bytes, id);
         id

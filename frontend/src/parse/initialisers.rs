@@ -32,6 +32,8 @@ type Offsets = SmallVec<[u64; 2]>;
 #[derive(Default)]
 struct Draft {
     initialiser: Initialiser,
+    /// How many braces are open.
+    depth: u32,
     /// Where the furthest value ends.
     end: u64,
     /// The values before the last designator all lie below this offset.
@@ -80,7 +82,7 @@ impl Parser<'_> {
 
     /// A value that is made of these, and otherwise of zeros.
     pub(super) fn aggregate(&mut self, ty: Type, values: Vec<(u64, ExprId)>, span: Span) -> ExprId {
-        let (ty, initialiser) = (ty.unqualified(), Initialiser { values, is_partial: true });
+        let (ty, initialiser) = (ty.unqualified(), Initialiser { values, is_partial: true, flexible_end: 0 });
         let private = ty.in_space(Space::Private);
         let id = self.new_variable(Token::end(span), private, Storage::Automatic(Some(initialiser)));
         let literal = self.node(ExprKind::Literal(id), private, span);
@@ -131,6 +133,7 @@ impl Parser<'_> {
     /// Reads `{ ... }`, and gives how many of the object's own parts it reaches.
     fn braced(&mut self, ty: Type, offset: u64, draft: &mut Draft) -> Result<u64> {
         let open = self.next();
+        draft.depth += 1;
         let length = self.nested(|parser| {
             if parser.is_string_for(ty) {
                 let length = parser.string_initialiser(ty, offset, draft)?;
@@ -144,6 +147,7 @@ impl Parser<'_> {
                 parser.items(ty, offset, draft)
             }
         })?;
+        draft.depth -= 1;
         self.expect(sym::RBRACE)?;
         Ok(length)
     }
@@ -205,6 +209,12 @@ impl Parser<'_> {
                 self.item(&mut path, draft)?;
                 length = length.max(path[0].index + 1);
                 self.advance(&mut path);
+            } else if let Some(record) = self.tree.types.record(level.ty)
+                && let Some(&member) = record.members.get(level.index as usize)
+            {
+                let is_outermost = draft.depth == 1 && path.len() == 1;
+                self.flexible_member(member.ty, level.offset + member.offset, is_outermost, draft)?;
+                self.advance(&mut path);
             } else {
                 if !std::mem::replace(&mut has_excess, true) {
                     self.warning("excess-initializers", self.span(), "excess elements in initializer");
@@ -221,6 +231,37 @@ impl Parser<'_> {
             }
         }
         Ok(length)
+    }
+
+    /// As in GNU C, the elements of a flexible array member make the variable larger than its type.
+    fn flexible_member(
+        &mut self,
+        ty: Type,
+        offset: u64,
+        is_outermost: bool,
+        draft: &mut Draft,
+    ) -> Result<()> {
+        let (span, old_end) = (self.span(), draft.initialiser.flexible_end);
+        if is_outermost && old_end > offset {
+            let old = self.tree.types.array(Type::scalar_of(Scalar::Char), Some(old_end - offset));
+            self.forget(old, &[offset], draft);
+        }
+        let length = if self.is(sym::LBRACE) {
+            self.braced(ty, offset, draft)?
+        } else if self.is_string_for(ty) {
+            self.string_initialiser(ty, offset, draft)?
+        } else {
+            return Err(self.error(span, "flexible array requires brace-enclosed initializer"));
+        };
+        if length == 0 {
+            return Ok(());
+        }
+        let (true, Some((element, _))) = (is_outermost, self.tree.types.elements(ty)) else {
+            return Err(self.error(span, "a nested flexible array member cannot be initialized"));
+        };
+        let whole = self.array_of(element, Some(length), span)?;
+        draft.initialiser.flexible_end = offset + self.tree.types.size(whole);
+        Ok(())
     }
 
     fn discard_item(&mut self) -> Result<()> {

@@ -37,6 +37,7 @@ typedef struct { int cells[40]; constant char *name; } Named;
 constant Named named[] = {[0 ... 1] = (Named){{1, 2}, "ab"}, (Named){.cells[39] = 3}};
 typedef struct { int head[2], tail[2]; } Halves;
 constant struct { Halves h; } patched = {(Halves){{1, 2}, {3, 4}}, .h.tail = {9}};
+constant struct flexible stretched = {3, {5, 6, 0}};
 
 TEST {
     CHECK(sizeof(Small) == 20 && sizeof(Medium) == 224 && sizeof(struct packed) == 9 && sizeof(struct pushed) == 6);
@@ -123,4 +124,5 @@ TEST {
     CHECK(front.h.head[0] == 9 && front.h.head[one] == 0 && front.h.tail[one] == 4);
     CHECK(back.h.head[one] == 2 && back.h.tail[0] == 9 && back.h.tail[one] == 0);
     CHECK(patched.h.head[one] == 2 && patched.h.tail[zero] == 9 && patched.h.tail[one] == 0);
+    CHECK(sizeof stretched == 8 && stretched.items[one] == 6 && stretched.items[0] == 5 && stretched.items[2] == 0);
 }
