@@ -44,6 +44,8 @@ struct Parser<'a> {
     nesting: u32,
     names: scope::Scoped<scope::Meaning>,
     tags: scope::Scoped<scope::Tag>,
+    /// By the alias of their types.
+    early_enums: FxHashMap<Symbol, records::EarlyEnum>,
     /// Everything with linkage, even if it was declared only in a block.
     linked_variables: FxHashMap<Symbol, VariableId>,
     functions: FxHashMap<Symbol, Vec<FunctionId>>,
@@ -69,6 +71,7 @@ pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], tree: &mut Tree, log: &mu
         nesting: 0,
         names: scope::Scoped::default(),
         tags: scope::Scoped::default(),
+        early_enums: FxHashMap::default(),
         linked_variables: FxHashMap::default(),
         functions: FxHashMap::default(),
         strings: FxHashMap::default(),

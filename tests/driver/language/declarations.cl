@@ -17,6 +17,10 @@ static inline int later(int);
 kernel void helper(global int *out) { *out += 0; }
 #define twice(x) 0
 int (twice)(int x) { return 2 * x; }
+typedef enum sense Sense;
+typedef Sense Direction;
+enum sense { DOWN = -1, UP = 1 };
+enum tiny : uchar;
 
 TEST {
     { int T = 3; T *= one; CHECK(T == 3); }
@@ -51,6 +55,8 @@ TEST {
     CHECK(__builtin_sqrtf(9 * one) == 3 && __builtin_constant_p(1 + 2) && !__builtin_constant_p(one));
     CHECK(__builtin_types_compatible_p(T, int) && __builtin_choose_expr(0, 1, 2) == 2);
     HAS_TYPE((_Float16)one, half);
+    Direction down = DOWN * one;
+    CHECK(down < 0 && (Sense)DOWN < 0 && sizeof(enum tiny) == 1);
 }
 
 static inline int later(int x) { return x + 1; }
