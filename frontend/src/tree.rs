@@ -250,6 +250,8 @@ pub struct Variable {
     pub ty: Type,
     pub span: Span,
     pub storage: Storage,
+    /// The alignment that its declarations asked for, or 0. It is no part of the type.
+    pub align: u16,
     /// How often it is named other than to read it or a part of it. With none, it keeps its first value.
     pub other_uses: u32,
     /// The last token of its scope, unless that is the file.
@@ -282,6 +284,12 @@ pub struct Function {
 impl Tree {
     pub fn list(&self, list: List) -> &[ExprId] {
         &self.lists[list.start as usize..list.end as usize]
+    }
+
+    /// A variable's type, with the alignment of its memory.
+    pub fn stored_type(&self, variable: &Variable) -> Type {
+        let Variable { ty, align, .. } = *variable;
+        if u64::from(align) > self.types.layout(ty).align { Type { align, ..ty } } else { ty }
     }
 
     pub fn type_name(&self, ty: Type) -> String {

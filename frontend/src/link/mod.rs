@@ -252,7 +252,7 @@ impl<'a> Linker<'a> {
 
     fn new_global(&mut self, id: VariableId, space: Space) -> Global {
         let (tree, variable) = (self.tree(), &self.tree().variables[id]);
-        let mut layout = tree.types.layout(variable.ty);
+        let mut layout = tree.types.layout(tree.stored_type(variable));
         if let Storage::Static(_, Some(data)) = &variable.storage {
             layout.size = layout.size.max(data.flexible_end);
         }

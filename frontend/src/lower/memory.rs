@@ -182,7 +182,7 @@ impl Lowerer<'_, '_> {
             }
             (_, linker) => {
                 let description = linker.as_mut().and_then(|linker| linker.describe(id));
-                self.reserve(variable.ty, description)
+                self.reserve(self.tree.stored_type(variable), description)
             }
         };
         self.variables.insert(id, place);
@@ -201,7 +201,7 @@ impl Lowerer<'_, '_> {
         }
         if initialiser.is_partial {
             self.locate(variable.span);
-            self.fill(place, variable.ty, None);
+            self.fill(place, self.tree.stored_type(variable), None);
         }
         // The value of a range of elements is evaluated once.
         for copies in initialiser.values.chunk_by(|a, b| a.1 == b.1) {

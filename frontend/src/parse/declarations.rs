@@ -71,6 +71,7 @@ impl Parser<'_> {
             ty,
             span: name.span,
             storage,
+            align: 0,
             other_uses: 0,
             scope_end: None,
         });
@@ -100,9 +101,6 @@ impl Parser<'_> {
         let is_extern = specifiers.class == Some(sym::EXTERN);
         let is_lasting = specifiers.class.is_some() || self.body.function.is_none();
         ty = ty.in_space(self.variable_space(name, ty, is_lasting));
-        if u64::from(attributes.align) > self.tree.types.layout(ty).align {
-            ty.align = attributes.align;
-        }
         let id = if is_extern || self.body.function.is_none() {
             let linkage = match specifiers.class {
                 Some(sym::STATIC) => Linkage::Internal,
@@ -117,7 +115,9 @@ impl Parser<'_> {
             self.new_variable(name, ty, Storage::Static(Linkage::Internal, None))
         };
         self.declare(name, Meaning::Variable(id))?;
-        ty = self.tree.variables[id].ty;
+        let variable = &mut self.tree.variables[id];
+        variable.align = variable.align.max(attributes.align);
+        ty = variable.ty;
         if initialiser.is_none() && self.eat(sym::ASSIGN) {
             initialiser = Some(self.initialiser(&mut ty)?);
             self.tree.variables[id].ty = ty;

@@ -174,7 +174,11 @@ impl Parser<'_> {
                 ty
             }
         } else {
-            self.prefixed().map(|operand| self.ty(operand))?
+            let operand = self.prefixed()?;
+            match self.expr(operand).kind {
+                ExprKind::Variable(id) => self.tree.stored_type(&self.tree.variables[id]),
+                _ => self.ty(operand),
+            }
         };
         if !ty.is_void() && !self.tree.types.is_complete(ty) || keyword.is(sym::VEC_STEP) && ty.is_aggregate()
         {

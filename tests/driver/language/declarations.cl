@@ -57,6 +57,7 @@ TEST {
     HAS_TYPE((_Float16)one, half);
     Direction down = DOWN * one;
     CHECK(down < 0 && (Sense)DOWN < 0 && sizeof(enum tiny) == 1);
+    CHECK(_Alignof(aligned) == 64 && sizeof(struct { char c; typeof(aligned) m; }) == 2);
 }
 
 static inline int later(int x) { return x + 1; }
