@@ -200,6 +200,12 @@ impl Parser<'_> {
     pub(super) fn cast(&mut self, expr: ExprId, to: Type, span: Span) -> Result<ExprId> {
         let value = self.value(expr);
         let from = self.ty(value);
+        if let Some(record) = self.tree.types.record(to)
+            && record.is_union
+            && record.members.iter().any(|member| self.tree.types.same(member.ty, from))
+        {
+            return Ok(self.aggregate(to, vec![(0, value)], span));
+        }
         let pointees = self.tree.types.pointee(to).zip(self.tree.types.pointee(from));
         let fault = match pointees {
             Some((to, from)) if !encloses(to, from) && !encloses(from, to) && !self.is_null(value) => {

@@ -38,6 +38,7 @@ constant Named named[] = {[0 ... 1] = (Named){{1, 2}, "ab"}, (Named){.cells[39] 
 typedef struct { int head[2], tail[2]; } Halves;
 constant struct { Halves h; } patched = {(Halves){{1, 2}, {3, 4}}, .h.tail = {9}};
 constant struct flexible stretched = {3, {5, 6, 0}};
+constant Word unity = (Word)1.0f;
 
 TEST {
     CHECK(sizeof(Small) == 20 && sizeof(Medium) == 224 && sizeof(struct packed) == 9 && sizeof(struct pushed) == 6);
@@ -125,4 +126,5 @@ TEST {
     CHECK(back.h.head[one] == 2 && back.h.tail[0] == 9 && back.h.tail[one] == 0);
     CHECK(patched.h.head[one] == 2 && patched.h.tail[zero] == 9 && patched.h.tail[one] == 0);
     CHECK(sizeof stretched == 8 && stretched.items[one] == 6 && stretched.items[0] == 5 && stretched.items[2] == 0);
+    CHECK(((Word)(2.0f * one)).word == 0x40000000 && unity.bytes[3 * one] == 0x3f);
 }
