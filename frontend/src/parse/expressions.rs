@@ -257,9 +257,10 @@ impl Parser<'_> {
             (_, sym::LPAREN) if self.second().is(sym::LBRACE) => {
                 self.parenthesised(Self::statement_expression)
             }
-            (_, sym::LPAREN) if self.is_parenthesised_function() => {
-                self.at += 3;
-                self.call(self.tokens[self.at - 2])
+            (_, sym::LPAREN) if let Some(depth) = self.parentheses_around_function() => {
+                let name = self.tokens[self.at + depth];
+                self.at += 2 * depth + 1;
+                self.call(name)
             }
             (_, sym::LPAREN) => self.parenthesised(Self::expression),
             (_, sym::SELECTION) => self.generic_selection(),
@@ -268,13 +269,22 @@ impl Parser<'_> {
         }
     }
 
-    /// Whether `(name)(` comes next, as written to keep a macro of that name from being called.
-    fn is_parenthesised_function(&mut self) -> bool {
-        let [_, name, close, open, ..] = self.tokens[self.at..] else { return false };
-        close.is(sym::RPAREN)
-            && open.is(sym::LPAREN)
+    /// How many opening parentheses come next.
+    pub(super) fn opening_parentheses(&self) -> usize {
+        let ahead = self.tokens[self.at..].iter().take(crate::limits::NESTING as usize);
+        ahead.take_while(|token| token.is(sym::LPAREN)).count()
+    }
+
+    /// If `(name)(` comes next, as written to keep a macro of that name from being called, how many pairs hold it.
+    fn parentheses_around_function(&mut self) -> Option<usize> {
+        let depth = self.opening_parentheses();
+        let (&name, after) = self.tokens[self.at + depth..].split_first()?;
+        let is_called =
+            after.get(depth)?.is(sym::LPAREN) && after[..depth].iter().all(|token| token.is(sym::RPAREN));
+        let is_function = is_called
             && name.is_identifier()
-            && matches!(self.meaning(name.symbol), Meaning::Function | Meaning::Undeclared)
+            && matches!(self.meaning(name.symbol), Meaning::Function | Meaning::Undeclared);
+        is_function.then_some(depth)
     }
 
     fn number(&mut self) -> Result<ExprId> {

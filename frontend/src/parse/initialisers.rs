@@ -107,17 +107,28 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Whether a string comes next, in any number of parentheses, and is not subscripted.
+    fn is_string(&self) -> bool {
+        let depth = self.opening_parentheses();
+        let rest = &self.tokens[self.at + depth..];
+        let count = rest.iter().take_while(|token| token.kind == TokenKind::String).count();
+        count > 0
+            && rest.get(count + depth).is_some_and(|token| !token.is(sym::LBRACKET))
+            && rest[count..count + depth].iter().all(|token| token.is(sym::RPAREN))
+    }
+
     fn is_string_for(&self, ty: Type) -> bool {
         let is_text =
             |(element, _): (Type, _)| matches!(element.kind, Kind::Number(Scalar::Char | Scalar::UChar, 1));
-        self.peek().kind == TokenKind::String
-            && self.tree.types.elements(ty).is_some_and(is_text)
-            && !self.second().is(sym::LBRACKET)
+        self.tree.types.elements(ty).is_some_and(is_text) && self.is_string()
     }
 
     /// Gives the length of the string with its terminator.
     fn string_initialiser(&mut self, ty: Type, offset: u64, draft: &mut Draft) -> Result<u64> {
+        let depth = self.opening_parentheses();
+        self.at += depth;
         let (span, mut bytes) = (self.span(), self.string_bytes()?);
+        self.at += depth;
         let (element, length) = self.tree.types.elements(ty).unwrap_or((ty, None));
         if length.is_some_and(|length| bytes.len() as u64 > length) {
             self.warning("excess-initializers", span, "initializer-string for char array is too long");
@@ -291,7 +302,7 @@ impl Parser<'_> {
                     self.forget(ty, &draft.starts(offset), draft);
                     return self.string_initialiser(ty, offset, draft).map(drop);
                 }
-                if !ty.is_aggregate() || self.peek().kind != TokenKind::String {
+                if !ty.is_aggregate() || !self.is_string() {
                     value = Some(self.assignment()?);
                 }
             }

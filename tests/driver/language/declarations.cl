@@ -58,6 +58,9 @@ TEST {
     Direction down = DOWN * one;
     CHECK(down < 0 && (Sense)DOWN < 0 && sizeof(enum tiny) == 1);
     CHECK(_Alignof(aligned) == 64 && sizeof(struct { char c; typeof(aligned) m; }) == 2);
+    char bracketed[] = ("ab" "c"), rows[][3] = {(("de")), ("fg")[1]};
+    CHECK(((twice))(one) == 2 && ((min)(one, 2)) == 1 && sizeof bracketed == 4 && bracketed[2 * one] == 'c');
+    CHECK(sizeof rows == 6 && rows[0][one] == 'e' && rows[one][0] == 'g');
 }
 
 static inline int later(int x) { return x + 1; }
