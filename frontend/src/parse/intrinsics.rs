@@ -29,7 +29,7 @@ const SPECIAL: &[(&str, Reader)] = &[
         Ok(parser.constant(is_known.into(), Type::INT, span))
     }),
     ("choose_expr", |parser, span| {
-        let [test, then, otherwise] = parser.exactly(span)?;
+        let [test, then, otherwise] = parser.operands(span)?;
         let test =
             parser.try_integer(test).ok_or_else(|| parser.error(span, "the condition must be a constant"))?;
         Ok(if test != 0 { then } else { otherwise })
@@ -111,7 +111,13 @@ impl Parser<'_> {
     }
 
     fn exactly<const N: usize>(&mut self, span: Span) -> Result<[ExprId; N]> {
-        self.values()?[..]
+        let operands = self.operands::<N>(span)?;
+        Ok(operands.map(|operand| self.value(operand)))
+    }
+
+    /// Reads arguments, and leaves those that are places as they are.
+    fn operands<const N: usize>(&mut self, span: Span) -> Result<[ExprId; N]> {
+        self.arguments()?[..]
             .try_into()
             .map_err(|_| self.error(span, format_args!("this builtin takes {N} arguments")))
     }

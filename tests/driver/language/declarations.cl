@@ -61,6 +61,8 @@ TEST {
     char bracketed[] = ("ab" "c"), rows[][3] = {(("de")), ("fg")[1]};
     CHECK(((twice))(one) == 2 && ((min)(one, 2)) == 1 && sizeof bracketed == 4 && bracketed[2 * one] == 'c');
     CHECK(sizeof rows == 6 && rows[0][one] == 'e' && rows[one][0] == 'g');
+    __builtin_choose_expr(0, big, word) = 7 * one;
+    CHECK(word == 7 && big == 1 && sizeof(__builtin_choose_expr(1, rows, 0)) == 6);
 }
 
 static inline int later(int x) { return x + 1; }
