@@ -51,8 +51,10 @@ impl Parser<'_> {
         test = self.value(test);
         let then = if self.is(sym::COLON) {
             // GNU's `a ?: b` evaluates `a` once.
-            if let Some(number) = self.try_integer(test) {
-                test = self.constant(number, self.ty(test), span);
+            if matches!(self.ty(test).kind, Kind::Number(_, 1))
+                && let Some(bits) = crate::lower::constant_bits(self.tree, test)
+            {
+                test = self.node(ExprKind::Constant(bits), self.ty(test), span);
                 test
             } else {
                 let kept = self.new_variable(

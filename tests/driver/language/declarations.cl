@@ -21,6 +21,7 @@ typedef enum sense Sense;
 typedef Sense Direction;
 enum sense { DOWN = -1, UP = 1 };
 enum tiny : uchar;
+constant float fallbacks[] = {0.0f ?: 2.0f, -1.5f ?: 2.0f, -3 ?: 2};
 
 TEST {
     { int T = 3; T *= one; CHECK(T == 3); }
@@ -63,6 +64,7 @@ TEST {
     CHECK(sizeof rows == 6 && rows[0][one] == 'e' && rows[one][0] == 'g');
     __builtin_choose_expr(0, big, word) = 7 * one;
     CHECK(word == 7 && big == 1 && sizeof(__builtin_choose_expr(1, rows, 0)) == 6);
+    CHECK(fallbacks[zero] == 2 && fallbacks[one] == -1.5f && fallbacks[2] == -3);
 }
 
 static inline int later(int x) { return x + 1; }
