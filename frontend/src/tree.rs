@@ -265,6 +265,16 @@ pub struct KernelAttributes {
     pub texts: Vec<String>,
 }
 
+/// What a function's declarations say of its definition. The greatest holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Claim {
+    /// It is for this unit's calls: each declaration is `inline`, and none is `extern`.
+    Inline,
+    External,
+    /// It has the `weak` attribute, so even this unit's calls go to the one definition that the linker picks.
+    Weak,
+}
+
 pub struct Function {
     pub name: Symbol,
     pub span: Span,
@@ -276,6 +286,7 @@ pub struct Function {
     /// The labels of the body count from 0 up to this.
     pub labels: u32,
     pub linkage: Linkage,
+    pub claim: Claim,
     pub inline: Inline,
     pub kernel: Option<KernelAttributes>,
     pub is_overloadable: bool,

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostics::Log;
 use crate::sources::Span;
-use crate::tree::{Data, FunctionId, Storage, Tree, VariableId};
+use crate::tree::{Claim, Data, FunctionId, Storage, Tree, VariableId};
 use crate::types::Type;
 use crate::{limits, lower};
 
@@ -98,6 +98,14 @@ pub fn link(trees: &[&Tree], is_checked: bool, log: &mut Log) -> Module {
     linker.module
 }
 
+/// What the declarations of something with weak linkage say of it.
+fn claim(tree: &Tree, item: Item) -> Claim {
+    match item {
+        Item::Function(id) => tree.functions[id].claim,
+        Item::Variable(_) => Claim::Weak,
+    }
+}
+
 /// The name by which other units know something.
 fn link_name(tree: &Tree, item: Item) -> String {
     match item {
@@ -132,7 +140,13 @@ impl<'a> Linker<'a> {
             }
             let new = Definition { unit: self.unit, item, is_weak: linkage == Linkage::Weak, span };
             match self.definitions.entry(link_name(tree, item)) {
-                Entry::Occupied(_) if new.is_weak => {}
+                Entry::Occupied(mut old) if new.is_weak => {
+                    let Definition { unit, item: earlier, is_weak, .. } = *old.get();
+                    let gives_way = is_weak && claim(self.trees[unit], earlier) == Claim::Inline;
+                    if gives_way && claim(tree, item) != Claim::Inline {
+                        old.insert(new);
+                    }
+                }
                 Entry::Occupied(old) if !old.get().is_weak => {
                     self.log.error(
                         &tree.origins,
@@ -162,8 +176,9 @@ impl<'a> Linker<'a> {
         let found = self.definitions.get(&name).copied();
         let accepted =
             found.and_then(|found| Some((found.unit, accept(self.trees[found.unit], found.item)?)));
+        let is_inline = claim(self.tree(), item) != Claim::Weak;
         match (own, found) {
-            (Some(own), _) if accepted.is_none() || found.is_some_and(|found| found.is_weak) => {
+            (Some(own), _) if accepted.is_none() || is_inline && found.is_some_and(|found| found.is_weak) => {
                 return Some((self.unit, own));
             }
             (_, None) => self.error(span, format_args!("undefined reference to '{name}'")),

@@ -11,7 +11,7 @@ use super::statements::Body;
 use crate::diagnostics::Result;
 use crate::symbol::sym;
 use crate::token::{Token, TokenKind};
-use crate::tree::{Function, FunctionId, StmtId, StmtKind, Variable, VariableId};
+use crate::tree::{Claim, Function, FunctionId, StmtId, StmtKind, Variable, VariableId};
 use crate::types::Kind;
 
 impl Parser<'_> {
@@ -39,6 +39,11 @@ impl Parser<'_> {
             _ if specifiers.is_inline || attributes.weak => Linkage::Weak,
             _ => Linkage::Export,
         };
+        let claim = match specifiers.class {
+            _ if attributes.weak => Claim::Weak,
+            None if specifiers.is_inline => Claim::Inline,
+            _ => Claim::External,
+        };
         let id = self.merge_function(
             name,
             Function {
@@ -50,6 +55,7 @@ impl Parser<'_> {
                 end: name.span,
                 labels: 0,
                 linkage,
+                claim,
                 inline: attributes.inline,
                 kernel: specifiers.is_kernel.then_some(attributes.kernel),
                 is_overloadable: attributes.overloadable,
@@ -85,6 +91,7 @@ impl Parser<'_> {
         if old.linkage == Linkage::Export {
             old.linkage = new.linkage;
         }
+        old.claim = old.claim.max(new.claim);
         if new.inline != Inline::Auto {
             old.inline = new.inline;
         }

@@ -84,3 +84,21 @@ fn variables_keep_their_names_types_and_places() {
     assert!(matches!(module.source_types[members[0].2].shape, SourceShape::Pointer(to) if to == head.ty));
     assert_eq!((&*members[1].0, members[1].1, &*module.source_types[members[1].2].name), ("v", 8, "float2"));
 }
+
+#[test]
+fn units_share_one_weak_definition() {
+    let weak = "__attribute__((weak)) constant int c = 1; __attribute__((weak)) int f(void) { return c; }";
+    let user = format!("{weak} int g(void); kernel void k(global int *out) {{ *out = f() + g() + c; }}");
+    let library = format!("{weak} int g(void) {{ return f() + c; }}");
+    let module = value(link_all(&[user.as_str(), library.as_str()]));
+    assert_eq!(module.functions.values().filter(|function| function.name == "f").count(), 1);
+    assert_eq!(module.globals.values().count(), 1);
+}
+
+#[test]
+fn an_external_definition_comes_before_an_inline_one() {
+    let user = "int f(void); kernel void k(global int *out) { *out = f(); }";
+    let inline = "int missing(void); inline int f(void) { return missing(); }";
+    value(link_all(&[user, inline, "extern inline int f(void) { return 2; }"]));
+    assert_fails(link_all(&[user, inline]), "undefined reference to 'missing'");
+}
