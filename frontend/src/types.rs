@@ -169,6 +169,8 @@ pub struct Member {
 
 pub struct Record {
     pub tag: Symbol,
+    /// The first `typedef` of it, by which units know it if it has no tag.
+    pub first_alias: Symbol,
     pub is_union: bool,
     pub members: Vec<Member>,
     /// Each name, also those inside anonymous members, with the member that is or holds it.
@@ -290,10 +292,10 @@ impl Types {
         self.spell(ty, symbols, |ty| ty)
     }
 
-    /// The same in every unit, whatever `typedef`s it was named by. Only a record without a tag keeps its own.
+    /// The same in every unit, whatever `typedef`s it was named by. A record without a tag has its first.
     pub fn plain_name(&self, ty: Type, symbols: &Symbols) -> String {
         self.spell(ty, symbols, |ty| match self.record(ty) {
-            Some(Record { tag: sym::EMPTY, .. }) => ty,
+            Some(&Record { tag: sym::EMPTY, first_alias, .. }) => Type { alias: first_alias, ..ty },
             _ => Type { alias: sym::EMPTY, ..ty },
         })
     }

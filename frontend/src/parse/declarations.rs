@@ -60,6 +60,11 @@ impl Parser<'_> {
         if params.is_some() {
             return Err(self.error(name.span, "pointers to functions are not allowed"));
         }
+        if let Kind::Record(id) = ty.kind
+            && self.tree.types.records[id].first_alias == sym::EMPTY
+        {
+            self.tree.types.records[id].first_alias = name.symbol;
+        }
         let align = if attributes.align == 0 { ty.align } else { attributes.align };
         self.declare(name, Meaning::Typedef(Type { alias: name.symbol, align, ..ty }))
     }

@@ -70,7 +70,14 @@ impl Parser<'_> {
             }
             None => {
                 let (is_union, names) = (keyword.is(sym::UNION), FxHashMap::default());
-                let record = Record { tag: name.symbol, is_union, members: Vec::new(), names, layout: None };
+                let record = Record {
+                    tag: name.symbol,
+                    first_alias: sym::EMPTY,
+                    is_union,
+                    members: Vec::new(),
+                    names,
+                    layout: None,
+                };
                 Type::of(Kind::Record(self.tree.types.records.push(record)))
             }
         };

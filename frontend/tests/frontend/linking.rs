@@ -102,3 +102,11 @@ fn an_external_definition_comes_before_an_inline_one() {
     value(link_all(&[user, inline, "extern inline int f(void) { return 2; }"]));
     assert_fails(link_all(&[user, inline]), "undefined reference to 'missing'");
 }
+
+#[test]
+fn overloads_link_whichever_typedef_names_a_struct() {
+    let types = "typedef struct { int a; } A; typedef A B; __attribute__((overloadable))";
+    let user = format!("{types} int f(B); kernel void k(global B *out) {{ out->a = f(*out); }}");
+    let library = format!("{types} int f(A a) {{ return a.a; }}");
+    value(link_all(&[user.as_str(), library.as_str()]));
+}
