@@ -21,7 +21,8 @@ const WORDS: &str = "void bool char uchar short int uint long half float double 
     __builtin_astype __builtin_shufflevector __builtin_memcpy __builtin_rotateright8 __attribute__((packed)) \
     __attribute__((aligned(2))) __attribute__((overloadable)) __attribute__((ext_vector_type(3))) \
     __attribute__((reqd_work_group_size(1,1,1))) _Static_assert __builtin_offsetof __builtin_choose_expr \
-    atomic_half half4 double16 ulong 65536 2147483648 1e999 'a' [1...2] [65536] barrier to_global";
+    atomic_half half4 double16 ulong 65536 2147483648 1e999 'a' [1...2] [65536] barrier to_global \
+    __label__ __builtin_memmove _Float16";
 
 const OPTIONS: &str = "-D -U -I -include -w -Werror -Werror= -Wno- -g -s -O0 -cl-std= -cl-std=CL2.0 CL3.0 \
     -cl-fast-relaxed-math -cl-single-precision-constant -create-library -enable-link-options \
