@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::linear::Linear;
 use super::pointers::{Object, Pointers};
-use super::private::{Frame, Slot, WORD};
+use super::private::{Frame, ORIGIN, Slot, WORD};
 use crate::rewrite::{Map, Rewrite, finish, parts, start};
 use crate::scalar::split_offset;
 
@@ -113,7 +113,7 @@ impl<'a> Address<'a> {
         match object {
             Object::Shared(op, _) => self.b.pure(op, &[], Type::I64),
             Object::Private(variable) => match self.slots[&variable] {
-                Slot::Interleaved { place, .. } => self.b.i64(place),
+                Slot::Interleaved { place, .. } => self.b.i64(ORIGIN + u64::from(place)),
                 Slot::Flat { offset, size } => {
                     let (base, index) = (self.arena(offset), self.frame.owners.index(&mut self.b, size));
                     let index = self.b.zext(index, Type::I64);

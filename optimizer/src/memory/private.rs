@@ -1,7 +1,7 @@
 //! Places the private variables that stay in memory.
 //!
 //! Where it can be, a variable is interleaved: the same few bytes of all work-items lie side by side, so that a
-//! vector reads them at once. A pointer to it is then a small number, its place in one work-item's frame.
+//! vector reads them at once. A pointer to it is then [`ORIGIN`] plus its place in one work-item's frame.
 
 use ferrocl_ir::{Function, Op, Value};
 use rustc_hash::FxHashMap;
@@ -10,7 +10,11 @@ use super::pointers::Pointers;
 use crate::arena::Arena;
 use crate::layout::Owners;
 
-/// The first place in a frame, so that no pointer is null.
+/// The pointer to place 0. Offsets have 32 bits and so lose it, but it keeps a pointer that has stepped below its
+/// array from wrapping round, as in `for (p = last; p >= first; p--)`.
+pub const ORIGIN: u64 = 1 << 32;
+
+/// The first place in a frame, so that no variable starts where the local ones end.
 const FIRST_PLACE: u64 = 8;
 
 /// The interleaving of variables whose address escapes.

@@ -230,3 +230,16 @@ fn an_array_in_a_temporary_is_read_after_the_choice_that_made_it() {
     let expected = table(ITEMS, |i| (if x[i] & 1 == 1 { i as u32 } else { 100 } + x[i] / 2 % 24) % 256);
     test(source, [ITEMS]).expect(&expected).buffer(&x).run();
 }
+
+/// The count ends a loop whose pointer has wrapped round.
+#[test]
+fn a_pointer_that_walks_down_a_private_array_ends_below_it() {
+    let source = "kernel void k(global int *out) {
+        int g = get_global_id(0), a[32], sum = 0, count = 0;
+        for (int j = 0; j < 32; j++) a[j] = j;
+        for (int *p = a + g % 32; p >= a && count < 12; p -= 4, count++) sum += *p;
+        out[g] = 100 * sum + count;
+    }";
+    let answer = |i: usize| (0..=i as i32 % 32).rev().step_by(4).map(|j| 100 * j + 1).sum::<i32>();
+    test(source, [ITEMS]).expect(&table(ITEMS, answer)).run();
+}
