@@ -79,6 +79,7 @@ pub fn lower(
     target: Target,
     options: Options,
 ) -> Result<Lowered, TooLarge> {
+    let specialization = &specialization.for_kernel(kernel);
     let layout = Layout::new(profile, specialization);
     let mut facts = Facts::new(module, kernel, specialization, layout);
     let mut program = scalar::simplify(&mut facts);

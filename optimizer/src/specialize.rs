@@ -1,5 +1,6 @@
 //! Chooses what a kernel's variant may assume about a launch. Launches with equal assumptions share a variant.
 
+use ferrocl_ir::{ArgKind, Kernel};
 use serde::{Deserialize, Serialize};
 
 use crate::Profile;
@@ -68,6 +69,8 @@ pub struct Specialization {
     pub(crate) copiable: Vec<(u32, u32)>,
     /// The arguments that may overlap another, by their place in the argument block; `None` if any may.
     pub(crate) overlapping: Option<Vec<u32>>,
+    /// The places of the pointer and image arguments. They depend on no launch: see [`Specialization::for_kernel`].
+    pub(crate) pointers: Vec<u32>,
     /// The buffers do not fit the cache together.
     pub(crate) exceeds_cache: bool,
     /// Run time matters more than build time.
@@ -86,6 +89,13 @@ impl Specialization {
     /// The same assumptions, for the code that is worth a trial if [`crate::Plan::has_rival`].
     pub fn rival(&self) -> Specialization {
         Specialization { rival: true, ..self.clone() }
+    }
+
+    /// The same assumptions, with what the kernel's signature adds.
+    pub(crate) fn for_kernel(&self, kernel: &Kernel) -> Specialization {
+        let pointers =
+            kernel.args.iter().filter(|arg| matches!(arg.kind, ArgKind::Pointer(_) | ArgKind::Image { .. }));
+        Specialization { pointers: pointers.map(|arg| arg.offset).collect(), ..self.clone() }
     }
 
     /// Keeps only the known arguments and sizes that another launch of the same plain variant has too.
@@ -135,6 +145,7 @@ impl Specialization {
             has_slack: buffers.iter().all(|buffer| buffer.is_own),
             copiable: copiable.collect(),
             overlapping: (!launch.reaches_other_memory).then(|| overlapping.collect()),
+            pointers: Vec::new(),
             exceeds_cache: thorough
                 && buffers.iter().map(|buffer| buffer.bytes).sum::<u64>() > launch.cache_bytes,
             thorough,

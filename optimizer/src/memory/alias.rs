@@ -35,7 +35,9 @@ impl Place {
         if space(self) != space(other) && space(self) != Space::Generic && space(other) != Space::Generic {
             return false;
         }
-        let (Some(a), Some(b)) = (self.object(function), other.object(function)) else { return true };
+        let (Some(a), Some(b)) = (self.object(function, spec), other.object(function, spec)) else {
+            return true;
+        };
         match (a, b, &spec.overlapping) {
             _ if a == b => true,
             (Op::Arg { offset: a, .. }, Op::Arg { offset: b, .. }, Some(list)) => {
@@ -47,9 +49,13 @@ impl Place {
     }
 
     /// The operation that gives the address of the object, where the base is just that.
-    pub fn object(self, function: &Function) -> Option<Op> {
+    pub fn object(self, function: &Function, spec: &Specialization) -> Option<Op> {
         let (op, _) = function.def(self.base)?;
-        matches!(op, Op::Arg { .. } | Op::Arena(_) | Op::Global(_) | Op::LocalArg { .. } | Op::Query(..))
-            .then_some(op)
+        let is_object = match op {
+            // An address that is passed as a number, or in a struct, may point anywhere.
+            Op::Arg { offset, .. } => spec.pointers.contains(&offset),
+            _ => matches!(op, Op::Arena(_) | Op::Global(_) | Op::LocalArg { .. } | Op::Query(..)),
+        };
+        is_object.then_some(op)
     }
 }

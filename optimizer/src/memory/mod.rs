@@ -56,7 +56,7 @@ pub fn streamed_buffers(program: &Program, spec: &Specialization) -> FxHashSet<O
         let op = kernel.op(inst);
         if let Some(access) = op.access().filter(|access| access.space == Space::Global) {
             let set = if matches!(op, Op::Store(_)) { &mut written } else { &mut read };
-            set.extend(Place::new(access, kernel.args(inst)).object(kernel));
+            set.extend(Place::new(access, kernel.args(inst)).object(kernel, spec));
         }
     });
     let is_alone = |op: &Op| matches!((op, &spec.overlapping), (Op::Arg { offset, .. }, Some(list)) if !list.contains(offset));

@@ -243,3 +243,15 @@ fn a_pointer_that_walks_down_a_private_array_ends_below_it() {
     let answer = |i: usize| (0..=i as i32 % 32).rev().step_by(4).map(|j| 100 * j + 1).sum::<i32>();
     test(source, [ITEMS]).expect(&table(ITEMS, answer)).run();
 }
+
+#[test]
+fn pointers_that_are_passed_in_a_struct_may_be_equal() {
+    let source = "typedef struct { global int *a, *b; } Pair;
+    kernel void k(global int *out, Pair pair) {
+        *pair.a = 1;
+        *pair.b = 5;
+        *out = *pair.a;
+    }";
+    let shared = std::sync::atomic::AtomicI32::new(0);
+    test(source, [1]).expect(&[5]).scalar([shared.as_ptr() as u64; 2]).run();
+}
