@@ -8,6 +8,8 @@ use ferrocl_ir::{Access, Atomic, Binary, EntityRef, Function, Inst, Mem, Op, Spa
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::alias::Place;
+use crate::Specialization;
 use crate::rewrite::replace;
 use crate::scalar::{Facts, Program};
 
@@ -26,7 +28,9 @@ pub struct Accumulator {
 /// Moves the updates of every buffer that suits into the arena.
 pub fn accumulate(program: &mut Program, facts: &mut Facts) -> Vec<Accumulator> {
     let copiable = &facts.specialization.copiable;
-    if copiable.is_empty() {
+    if copiable.is_empty()
+        || program.functions().any(|function| reaches_any_buffer(function, facts.specialization))
+    {
         return Vec::new();
     }
     let mut kinds = FxHashMap::default();
@@ -42,6 +46,16 @@ pub fn accumulate(program: &mut Program, facts: &mut Facts) -> Vec<Accumulator> 
         program.update(|function| redirect(function, &accumulators));
     }
     accumulators
+}
+
+/// Whether a function follows a pointer of unknown origin, such as one that an earlier kernel has kept.
+fn reaches_any_buffer(function: &Function, spec: &Specialization) -> bool {
+    function.contains(function.body(), &mut |inst| {
+        function.op(inst).access().is_some_and(|access| {
+            !matches!(access.space, Space::Private | Space::Local)
+                && Place::new(access, function.args(inst)).object(function, spec).is_none()
+        })
+    })
 }
 
 /// How all updates of a buffer are joined, or `None` if it is used in any other way.

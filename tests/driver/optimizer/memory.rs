@@ -255,3 +255,22 @@ fn pointers_that_are_passed_in_a_struct_may_be_equal() {
     let shared = std::sync::atomic::AtomicI32::new(0);
     test(source, [1]).expect(&[5]).scalar([shared.as_ptr() as u64; 2]).run();
 }
+
+#[test]
+fn a_counter_is_seen_through_an_address_that_an_earlier_kernel_kept() {
+    let source = "kernel void keep(global ulong *kept, global uint *counter) { *kept = (ulong)counter; }
+    kernel void k(global ulong *kept, global uint *counter) {
+        if (get_global_id(0) != 0) return;
+        atomic_add(counter, 7);
+        *kept = *(global uint *)*kept;
+    }";
+    let context = crate::harness::context();
+    let (kept, counter) = (context.buffer(&[0u64]).unwrap(), context.buffer(&[0u32]).unwrap());
+    let (program, queue) = (context.build(source, "").unwrap(), context.queue().unwrap());
+    for (name, items) in [("keep", 1), ("k", ITEMS)] {
+        let mut kernel = program.kernel(name).unwrap();
+        kernel.set_memory(0, &kept).and(kernel.set_memory(1, &counter)).unwrap();
+        queue.launch(&kernel, &ferrocl_client::Range::new(&[items], &[])).unwrap();
+    }
+    assert_eq!(queue.read::<u64>(&kept).unwrap(), [7]);
+}
