@@ -290,16 +290,20 @@ impl<'a> Address<'a> {
                 .bool(space == if let Object::Shared(_, space) = object { space } else { Space::Private });
         }
         let pointer = self.map.get(pointer);
-        let (first, end) =
-            if space == Space::Private { (self.frame.start, self.frame.end) } else { (0, self.frame.start) };
-        let first = (self.arena(first), self.b.i64(end - first));
+        // A pointer may be just past its object, so each range has its end, and the frame's start counts as local.
+        let (first, size) = match space {
+            Space::Private => (self.frame.start + 1, self.frame.end - self.frame.start),
+            _ => (0, self.frame.start),
+        };
+        let arena = self.arena(0);
+        let first = (self.b.add(arena, first), self.b.i64(size));
         let arguments = (space == Space::Local).then(|| {
             let size = self.b.query(Query::LocalBytes, 0);
             (self.b.query(Query::LocalMemory, 0), size)
         });
         [first].into_iter().chain(arguments).fold(self.b.bool(false), |found, (start, size)| {
             let offset = self.b.sub(pointer, start);
-            let inside = self.b.ult(offset, size);
+            let inside = self.b.ule(offset, size);
             self.b.or(found, inside)
         })
     }

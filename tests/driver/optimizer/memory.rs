@@ -274,3 +274,15 @@ fn a_counter_is_seen_through_an_address_that_an_earlier_kernel_kept() {
     }
     assert_eq!(queue.read::<u64>(&kept).unwrap(), [7]);
 }
+
+#[test]
+fn the_end_of_an_array_is_in_its_address_space() {
+    let source = "kernel void k(global int *out, local int *given) {
+        local int shared[64];
+        int own[4], g = get_global_id(0);
+        int *ends[4] = {shared + 64, given + 64, own + 4, out + 2112}, *end = ends[g % 4];
+        out[g] = (to_local(end) != 0) + 2 * (to_private(end) != 0) + 4 * (to_global(end) != 0);
+    }";
+    let expected = table(2112, |i| [1, 1, 2, 4][i % 4]);
+    test(source, [2112]).local([64]).options("-cl-std=CL3.0").expect(&expected).local_memory(256).run();
+}
