@@ -20,7 +20,7 @@ pub use accumulate::{Accumulator, accumulate};
 use address::Address;
 pub use alias::Place;
 pub use hoist::hoist;
-use pointers::Pointers;
+use pointers::{Exposure, Pointers};
 use private::Frame;
 pub use regroup::Groups;
 
@@ -31,12 +31,13 @@ pub fn private_bytes(program: &Program) -> u64 {
 
 pub fn lower(program: &mut Program, facts: &mut Facts, owners: Owners) {
     let spec = facts.specialization;
-    let analyse = |is_exposed: bool| -> Vec<_> {
-        program.functions().map(|function| (function, Pointers::new(function, facts, is_exposed))).collect()
+    let analyse = |exposure: Exposure| -> Vec<_> {
+        program.functions().map(|function| (function, Pointers::new(function, facts, exposure))).collect()
     };
-    let mut functions = analyse(false);
-    if functions.iter().any(|(_, pointers)| pointers.exposes) {
-        functions = analyse(true);
+    let mut functions = analyse(Exposure::default());
+    if functions.iter().any(|(_, pointers)| pointers.exposure.hands_over) {
+        let measures = functions.iter().any(|(_, pointers)| pointers.exposure.measures);
+        functions = analyse(Exposure { hands_over: true, measures });
     }
     let frame = Frame::new(&functions, owners, &mut facts.arena);
     let mut analyses =

@@ -85,27 +85,35 @@ pub struct Usage {
     pub sizes: u32,
 }
 
+/// What a function, or a whole program, does that lets a foreign number be the distance between two objects.
+#[derive(Clone, Copy, Default)]
+pub struct Exposure {
+    /// A pointer, or something made from one, goes to memory or to another function.
+    pub hands_over: bool,
+    /// It subtracts pointers that may be into different objects. The distance may come back in any unit.
+    pub measures: bool,
+}
+
 pub struct Pointers {
     infos: Vec<Info>,
     pub variables: FxHashMap<Value, Usage>,
     /// Pointers that cannot be followed must be ordinary addresses.
     pub needs_addresses: bool,
-    /// A pointer, or something made from one, goes to memory or to another function.
-    pub exposes: bool,
-    /// That happens somewhere in the program, so a foreign number may be the distance between two objects.
-    is_exposed: bool,
+    /// That of this function, and that of the whole program.
+    pub exposure: Exposure,
+    program: Exposure,
 }
 
 impl Pointers {
-    pub fn new(function: &Function, facts: &Facts, is_exposed: bool) -> Pointers {
+    pub fn new(function: &Function, facts: &Facts, program: Exposure) -> Pointers {
         let mut infos = vec![Info::UNREACHED; function.values.len()];
         function.params().iter().for_each(|param| infos[param.index()] = Info::opaque(function.ty(param)));
         let mut pointers = Pointers {
             infos,
             variables: FxHashMap::default(),
             needs_addresses: false,
-            exposes: false,
-            is_exposed,
+            exposure: Exposure::default(),
+            program,
         };
         pointers.propagate(function, facts, function.body());
         function.walk(function.body(), &mut |inst| pointers.note_uses(function, inst));
@@ -169,7 +177,7 @@ impl Pointers {
             // Taking away what may be a pointer may leave a distance, to be added to some other object.
             Op::Binary(Binary::Sub) if is_pointer(0) && is_foreign(1) => Origin::Mixed,
             Op::Binary(Binary::Add)
-                if self.is_exposed && (0..2).any(|at| is_pointer(at) && is_foreign(1 - at)) =>
+                if self.program.hands_over && (0..2).any(|at| is_pointer(at) && is_foreign(1 - at)) =>
             {
                 Origin::Mixed
             }
@@ -186,6 +194,7 @@ impl Pointers {
             {
                 Origin::Foreign
             }
+            _ if self.program.measures && (0..args.len()).any(is_foreign) => Origin::Foreign,
             _ => Origin::Number,
         };
         let zeros = match op {
@@ -215,6 +224,13 @@ impl Pointers {
 
     fn note_uses(&mut self, function: &Function, inst: Inst) {
         let (op, args) = (function.op(inst), function.args(inst));
+        let origin = |value: Value| self.infos[value.index()].origin;
+        if op == Op::Binary(Binary::Sub)
+            && origin(function.result(inst)) == Origin::Mixed
+            && origin(args[1]) != Origin::Number
+        {
+            self.exposure.measures = true;
+        }
         match op {
             // A temporary's address may already have been seen to leave the construct around it.
             Op::Alloca { .. } => _ = self.variables.entry(function.result(inst)).or_default(),
@@ -281,7 +297,7 @@ impl Pointers {
     fn hand_over(&mut self, op: Op, value: Value) {
         self.escape(value);
         let info = self.infos[value.index()];
-        self.exposes |= matches!(info.origin, Origin::Object(_) | Origin::Mixed);
+        self.exposure.hands_over |= matches!(info.origin, Origin::Object(_) | Origin::Mixed);
         if matches!(info.origin, Origin::Object(Object::Private(_)) | Origin::Mixed | Origin::Foreign) {
             self.needs_addresses |= matches!(op, Op::Host { .. }) || info.pointer_zeros < HANDED_OVER;
         }

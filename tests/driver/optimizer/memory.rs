@@ -286,3 +286,19 @@ fn the_end_of_an_array_is_in_its_address_space() {
     let expected = table(2112, |i| [1, 1, 2, 4][i % 4]);
     test(source, [2112]).local([64]).options("-cl-std=CL3.0").expect(&expected).local_memory(256).run();
 }
+
+#[test]
+fn a_table_of_distances_in_elements_chooses_a_buffer() {
+    let source = "kernel void k(global uint *out, global uint *in) {
+        int g = get_global_id(0);
+        long distances[2] = {0, out - in};
+        out[g] = 1;
+        in[g + distances[g & 1]] = 5;
+        out[g] += 1;
+    }";
+    let zeros = [0u32; ITEMS];
+    test(source, [ITEMS])
+        .expect(&table(ITEMS, |i| [2u32, 6][i % 2]))
+        .update(&zeros, &table(ITEMS, |i| [5, 0][i % 2]))
+        .run();
+}
