@@ -1,7 +1,9 @@
 //! Finds loops that may wait for another work-item. In a vector, that one might never get its turn.
 
-use ferrocl_ir::{Access, Atomic, Compare, Convert, EntityRef, Function, Inst, Label, Op, Value};
+use ferrocl_ir::{Access, Atomic, Compare, Convert, Def, EntityRef, Function, Inst, Label, Op, Value};
+use rustc_hash::FxHashSet;
 
+use crate::memory::Place;
 use crate::rewrite::exits;
 
 /// Tells whether an operation gives what another work-item may be writing.
@@ -9,7 +11,6 @@ type Observes<'a> = &'a dyn Fn(Op) -> bool;
 
 /// `callees` are all the functions that the stretch may reach.
 pub fn may_wait(stretch: &Function, callees: &[&Function]) -> bool {
-    let is_shared = |op: Op| matches!(op, Op::Atomic(..) | Op::Load(Access { volatile: true, .. }));
     let has = |function: &Function, test: &dyn Fn(Op) -> bool| {
         function.contains(function.body(), &mut |inst| test(function.op(inst)))
     };
@@ -18,6 +19,10 @@ pub fn may_wait(stretch: &Function, callees: &[&Function]) -> bool {
     callees.iter().chain([&stretch]).any(|function| {
         has(function, &|op| matches!(op, Op::Loop(label) if waits(function, label, &observes)))
     })
+}
+
+fn is_shared(op: Op) -> bool {
+    matches!(op, Op::Atomic(..) | Op::Load(Access { volatile: true, .. }))
 }
 
 /// Whether leaving a loop depends on what others write while it runs.
@@ -32,12 +37,12 @@ fn waits(function: &Function, label: Label, observes: Observes) -> bool {
     let is_inner =
         |target: Label| function.contains(body, &mut |inst| function.op(inst).construct() == Some(target));
     decides.iter().any(|&target| !is_inner(target))
-        && !body.iter().any(|&inst| ends_a_retry(function, body, inst, &observed))
+        && !body.iter().any(|&inst| ends_a_retry(function, label, inst))
 }
 
 /// Whether an instruction leaves the loop as soon as a compare-and-exchange finds what was last seen. Such a loop
 /// lets a work-item through in each iteration, unless another thread got in first.
-fn ends_a_retry(function: &Function, body: &[Inst], inst: Inst, observed: &[bool]) -> bool {
+fn ends_a_retry(function: &Function, label: Label, inst: Inst) -> bool {
     let bits = |value: Value| match function.def(value) {
         Some((Op::Convert(Convert::Bitcast), &[inner])) => inner,
         _ => value,
@@ -48,18 +53,49 @@ fn ends_a_retry(function: &Function, body: &[Inst], inst: Inst, observed: &[bool
     };
     let is_retry = |&other: &Inst| match function.op(other) {
         Op::Atomic(Atomic::CompareExchange, access) => {
-            let (old, expected) =
-                (function.result(other), bits(access.operands(function.args(other)).values[0]));
-            let is_as_seen = match function.def(expected) {
-                Some((Op::Load(_), _)) => true,
-                Some((Op::Binary(_), _)) => false,
-                _ => observed[expected.index()],
-            };
-            is_as_seen && [[old, expected], [expected, old]].contains(&[bits(a), bits(b)])
+            let args = function.args(other);
+            let (old, expected) = (function.result(other), bits(access.operands(args).values[0]));
+            [[old, expected], [expected, old]].contains(&[bits(a), bits(b)])
+                && is_last_seen(function, label, Place::new(access, args), expected)
         }
         _ => false,
     };
-    function.constructs[guard].breaks == function.region(guard, 1) && body.iter().any(is_retry)
+    function.constructs[guard].breaks == function.region(guard, 1)
+        && function.region(label, 0).iter().any(is_retry)
+}
+
+/// Whether a value is, from a loop's second iteration on, just what the loop has read from a place. Anything else,
+/// such as that with a lock's bit cleared, may not be there until another work-item has gone on.
+fn is_last_seen(function: &Function, label: Label, place: Place, value: Value) -> bool {
+    let body = function.region(label, 0);
+    let (mut waiting, mut visited, mut is_read) = (vec![value], FxHashSet::default(), false);
+    while let Some(value) = waiting.pop() {
+        if !visited.insert(value) {
+            continue;
+        }
+        let inst = match function.values[value].def {
+            Def::Param(owner) if owner == label => {
+                let at = function.constructs[label].params.position(value);
+                waiting.push(function.args(function.back_edge(label))[at]);
+                continue;
+            }
+            Def::Result(inst) if function.contains(body, &mut |other| other == inst) => inst,
+            _ => return false,
+        };
+        let args = function.args(inst);
+        match function.op(inst) {
+            Op::Convert(_) => waiting.push(args[0]),
+            Op::Select => waiting.extend_from_slice(&args[1..]),
+            Op::Block(inner) | Op::If(inner) => {
+                let at = function.results(inst).position(value);
+                waiting.extend(exits(function, inner).map(|sent| sent[at]));
+            }
+            op if is_shared(op) => is_read = true,
+            Op::Load(access) if Place::new(access, args).distance(place) == Some(0) => is_read = true,
+            _ => return false,
+        }
+    }
+    is_read
 }
 
 /// Marks the values that depend on observed ones, lists the labels that are broken to because of them, and tells

@@ -123,3 +123,29 @@ fn an_accumulated_buffer_that_is_read_shows_the_updates() {
     }";
     test(source, [ITEMS]).update(&[0u32], &[ITEMS as u32]).expect(&[1u32; ITEMS]).run();
 }
+
+/// Has every work-item count itself while it holds a lock. `own` is zeros, one for each.
+fn count_under_lock(take: &str) {
+    let source = format!(
+        "kernel void k(volatile global int *lock, volatile global int *sum, global int *own) {{
+            size_t i = get_global_id(0);
+            {take}
+            *sum += 1;
+            atomic_xchg(lock, 0);
+        }}"
+    );
+    test(source, [64]).buffer(&[0]).update(&[0], &[64]).buffer(&[0; 64]).run_each();
+}
+
+#[test]
+fn a_lock_that_looks_like_a_retry_does_not_hang() {
+    count_under_lock("int open = own[i]; while (atomic_cmpxchg(lock, open, 1) != open) {}");
+    count_under_lock("int open; do open = own[i]; while (atomic_cmpxchg(lock, open, 1) != open);");
+    count_under_lock(
+        "int open;
+        do { open = *lock; if (open & 1) open--; } while (atomic_cmpxchg(lock, open, open + 1) != open);",
+    );
+    count_under_lock(
+        "int open = 0, seen; while ((seen = atomic_cmpxchg(lock, open, open | 1)) != open) open = seen & ~1;",
+    );
+}
