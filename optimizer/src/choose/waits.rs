@@ -32,8 +32,8 @@ fn waits(function: &Function, label: Label, observes: Observes) -> bool {
         return false;
     }
     let mut observed = vec![false; function.values.len()];
-    let mut decides = Vec::new();
-    while spread(function, label, observes, &mut observed, false, &mut decides) {}
+    let (mut decides, mut places) = (Vec::new(), Vec::new());
+    while spread(function, label, observes, &mut observed, false, &mut decides, &mut places) {}
     let is_inner =
         |target: Label| function.contains(body, &mut |inst| function.op(inst).construct() == Some(target));
     decides.iter().any(|&target| !is_inner(target))
@@ -98,8 +98,8 @@ fn is_last_seen(function: &Function, label: Label, place: Place, value: Value) -
     is_read
 }
 
-/// Marks the values that depend on observed ones, lists the labels that are broken to because of them, and tells
-/// whether it found more.
+/// Marks the values that depend on observed ones, lists the labels that are broken to and the places that are stored
+/// to because of them, and tells whether it found more.
 fn spread(
     function: &Function,
     label: Label,
@@ -107,6 +107,7 @@ fn spread(
     observed: &mut [bool],
     is_decided: bool,
     decides: &mut Vec<Label>,
+    places: &mut Vec<Place>,
 ) -> bool {
     let mut changed = false;
     for &inst in function.constructs[label].regions.iter().flatten() {
@@ -116,6 +117,13 @@ fn spread(
             Op::Break(target) if is_decided && !decides.contains(&target) => {
                 decides.push(target);
                 changed = true;
+            }
+            Op::Store(access) if (depends || is_decided) && !places.contains(&Place::new(access, args)) => {
+                places.push(Place::new(access, args));
+                changed = true;
+            }
+            Op::Load(access) => {
+                depends |= places.iter().any(|place| place.distance(Place::new(access, args)) == Some(0));
             }
             Op::Continue(_) => {
                 for (param, arg) in function.constructs[label].params.iter().zip(args) {
@@ -133,6 +141,7 @@ fn spread(
                 observed,
                 is_decided || depends || decides.contains(&inner),
                 decides,
+                places,
             );
             depends |=
                 decides.contains(&inner) || exits(function, inner).flatten().any(|arg| observed[arg.index()]);

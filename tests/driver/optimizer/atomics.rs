@@ -149,3 +149,9 @@ fn a_lock_that_looks_like_a_retry_does_not_hang() {
         "int open = 0, seen; while ((seen = atomic_cmpxchg(lock, open, open | 1)) != open) open = seen & ~1;",
     );
 }
+
+#[test]
+fn a_lock_whose_outcome_is_kept_in_memory_does_not_hang() {
+    count_under_lock("own[i] = 1; while (own[i]) own[i] = atomic_xchg(lock, 1);");
+    count_under_lock("while (!own[i]) if (!atomic_xchg(lock, 1)) own[i] = 1;");
+}
