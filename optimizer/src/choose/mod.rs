@@ -11,6 +11,7 @@ use crate::memory::Groups;
 use crate::shape::{Analysis, Scope, Tile};
 pub use components::Components;
 use estimate::{Estimate, estimate};
+pub use waits::Callees;
 use waits::may_wait;
 
 /// How much code may be made for the sake of speed: the most that the cost of a stretch, and of the whole kernel,
@@ -76,8 +77,9 @@ impl Chooser {
         if self.lanes == 1 {
             return scalar("");
         }
-        let callees: Vec<&Function> = shared.callees.values().flatten().filter(|_| calls).collect();
-        if may_wait(stretch, &callees) {
+        let functions = shared.callees.values().flatten();
+        let callees = calls.then(|| *shared.calls.callees.get_or_insert_with(|| Callees::new(functions)));
+        if may_wait(stretch, callees) {
             return scalar(", as a loop may wait for another work-item");
         }
         let orders =

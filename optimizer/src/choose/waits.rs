@@ -9,16 +9,34 @@ use crate::rewrite::exits;
 /// Tells whether an operation gives what another work-item may be writing.
 type Observes<'a> = &'a dyn Fn(Op) -> bool;
 
-/// `callees` are all the functions that the stretch may reach.
-pub fn may_wait(stretch: &Function, callees: &[&Function]) -> bool {
-    let has = |function: &Function, test: &dyn Fn(Op) -> bool| {
-        function.contains(function.body(), &mut |inst| test(function.op(inst)))
-    };
-    let calls_observe = callees.iter().any(|callee| has(callee, &is_shared));
+/// What a call may do, judging by all the functions that were not inlined.
+#[derive(Clone, Copy, Default)]
+pub struct Callees {
+    observe: bool,
+    wait: bool,
+}
+
+impl Callees {
+    pub fn new<'f>(functions: impl Iterator<Item = &'f Function>) -> Callees {
+        let functions: Vec<&Function> = functions.collect();
+        let observe = functions.iter().any(|function| has(function, &is_shared));
+        Callees { observe, wait: functions.iter().any(|function| has_wait(function, observe)) }
+    }
+}
+
+/// `callees` is given if the stretch has a call.
+pub fn may_wait(stretch: &Function, callees: Option<Callees>) -> bool {
+    let Callees { observe, wait } = callees.unwrap_or_default();
+    wait || has_wait(stretch, observe)
+}
+
+fn has_wait(function: &Function, calls_observe: bool) -> bool {
     let observes = |op: Op| is_shared(op) || (calls_observe && matches!(op, Op::Call(_)));
-    callees.iter().chain([&stretch]).any(|function| {
-        has(function, &|op| matches!(op, Op::Loop(label) if waits(function, label, &observes)))
-    })
+    has(function, &|op| matches!(op, Op::Loop(label) if waits(function, label, &observes)))
+}
+
+fn has(function: &Function, test: &dyn Fn(Op) -> bool) -> bool {
+    function.contains(function.body(), &mut |inst| test(function.op(inst)))
 }
 
 fn is_shared(op: Op) -> bool {
