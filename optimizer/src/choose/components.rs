@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::clean::clean;
 use crate::layout::IN_TILE;
-use crate::memory::Groups;
+use crate::memory::{Groups, Place};
 use crate::rewrite::{Map, Rewrite, exits, finish, parts, start};
 
 /// With fewer components than this, shuffles are cheap enough.
@@ -42,7 +42,7 @@ impl Components {
             op => op.effect() == Effect::Writes || matches!(op, Op::Coordinate { axis: IN_TILE, .. }),
         });
         let count = stores.iter().map(|group| 1 << group.len().trailing_zeros()).min()?.min(lanes);
-        if is_unfit || count < FEWEST {
+        if is_unfit || count < FEWEST || are_staggered(source, &stores, count as usize) {
             return None;
         }
         let (mut b, map) = start(source);
@@ -71,6 +71,15 @@ impl Components {
         order.sort_by_key(|&axis| axis != self.axis);
         order
     }
+}
+
+/// Whether two bundles of stores start one element apart. In each lane they would look adjacent, and be done as one
+/// store, lane after lane, so that the earlier bundle could overwrite the later.
+fn are_staggered(function: &Function, stores: &[Vec<Inst>], count: usize) -> bool {
+    let firsts = stores.iter().flat_map(|group| group.iter().step_by(count));
+    let place = |&store: &Inst| Some(Place::new(function.op(store).access()?, function.args(store)));
+    let places: Vec<Place> = firsts.filter_map(place).collect();
+    places.iter().any(|a| places.iter().any(|&b| a.distance(b) == Some(i64::from(a.access.bytes()))))
 }
 
 fn stored(function: &Function, stores: &[Inst]) -> Values {
