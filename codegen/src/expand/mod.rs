@@ -95,7 +95,16 @@ impl Expander {
     /// Emits a pure operation, or what stands in for it.
     fn pure(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
         if !lacks(self.b.function(), op, args, ty, self.target.isa) {
-            return self.b.pure(op, args, ty);
+            let value = self.b.pure(op, args, ty);
+            // The bounds that an expansion shows can simplify its user to an operation that the target lacks.
+            return match self.b.function().def(value) {
+                Some((found @ Op::Unary(unary), &[x]))
+                    if lacks(self.b.function(), found, &[x], ty, self.target.isa) =>
+                {
+                    self.integer_unary(unary, x)
+                }
+                _ => value,
+            };
         }
         match (op, args) {
             (Op::Unary(Unary::RecipEstimate), &[x]) => self.b.div(1.0, x),

@@ -134,3 +134,21 @@ fn masks_as_scalars() {
         }
     });
 }
+
+/// Expanding these products shows that they are not negative, which makes an `Abs` of their difference.
+#[test]
+fn differences_of_upper_products() {
+    for_each_case(4, |case| {
+        let ty = Type::I64.widen();
+        let [x, y] = [(); 2].map(|()| {
+            let (long, short) = (case.input(ty), case.input(Type::I32.widen()));
+            let short = case.zext(short, ty);
+            case.umul_hi(long, short)
+        });
+        for (x, y) in [(x, y), (case.extract(x, 0), case.extract(y, 0))] {
+            let (high, low) = (case.umax(x, y), case.umin(x, y));
+            let difference = case.sub(high, low);
+            case.output(difference);
+        }
+    });
+}
