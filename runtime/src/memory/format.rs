@@ -4,6 +4,7 @@ use ferrocl_builtins::image;
 use opencl_sys::*;
 
 use super::{Image, flags};
+use crate::threads::workspace::run_compiler;
 use crate::{Result, require};
 
 /// A channel order and a channel type that the specification allows together.
@@ -57,8 +58,10 @@ impl Format {
     }
 
     /// The pixel for a colour of floats or integers, as the format calls for.
-    pub fn pack(self, colour: &[u32]) -> Vec<u8> {
-        self.0.pack(std::array::from_fn(|channel| colour.get(channel).copied().unwrap_or(0)))
+    pub fn pack(self, colour: &[u32]) -> Result<Vec<u8>> {
+        let colour = std::array::from_fn(|channel| colour.get(channel).copied().unwrap_or(0));
+        // This folds the code of `write_image*`, which must not meet the host's rounding mode or traps.
+        run_compiler(|| Ok(self.0.pack(colour)))
     }
 
     /// Whether an image of this format can share its memory with one of the other.

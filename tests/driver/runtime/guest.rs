@@ -100,13 +100,15 @@ fn a_thread_with_a_small_stack_can_build_and_run() {
     std::thread::Builder::new().stack_size(64 << 10).spawn(test).unwrap().join().unwrap();
 }
 
+unsafe extern "C" {
+    safe fn fegetround() -> i32;
+    fn fesetround(mode: i32) -> i32;
+}
+
+const TOWARD_ZERO: i32 = if cfg!(target_arch = "x86_64") { 0xC00 } else { 0xC0_0000 };
+
 #[test]
 fn the_rounding_mode_of_the_host_is_neither_used_nor_changed() {
-    unsafe extern "C" {
-        safe fn fegetround() -> i32;
-        fn fesetround(mode: i32) -> i32;
-    }
-    const TOWARD_ZERO: i32 = if cfg!(target_arch = "x86_64") { 0xC00 } else { 0xC0_0000 };
     let source = "kernel void k(global float *o, float three) { o[0] = 1 / three; o[1] = 1.0f / 3; }";
     let test = Test::new(source).expect(&[1.0f32 / 3.0; 2]).scalar(3.0f32);
     // SAFETY: this thread does no floating-point arithmetic of its own until the mode is back.
@@ -116,6 +118,25 @@ fn the_rounding_mode_of_the_host_is_neither_used_nor_changed() {
         assert_eq!(fegetround(), TOWARD_ZERO);
         fesetround(0);
     }
+}
+
+#[test]
+fn an_image_is_filled_alike_in_any_rounding_mode() {
+    let (context, queue) = open();
+    let image = context.image((CL_RGBA, CL_UNORM_INT8), [1, 1], &[0u8; 4]).unwrap();
+    let (colour, origin, region) = ([0.5f32, 0.999, 0.1, 0.25], [0; 3], [1; 3]);
+    // SAFETY: this thread does no floating-point arithmetic of its own until the mode is back.
+    assert_eq!(unsafe { fesetround(TOWARD_ZERO) }, 0);
+    enqueue!(clEnqueueFillImage(
+        queue.raw(),
+        image.raw(),
+        pointer(&colour),
+        origin.as_ptr(),
+        region.as_ptr()
+    ));
+    // SAFETY: this is the default mode.
+    assert_eq!(unsafe { fesetround(0) }, 0);
+    assert_eq!(queue.read::<u8>(&image).unwrap(), [128, 255, 26, 64]);
 }
 
 #[test]
