@@ -20,6 +20,7 @@ use crate::device::machine;
 use crate::program::{Executable, Explanation, Variant};
 use crate::queue::Work;
 use crate::threads::parallel::{self, WORTH_SHARING};
+use crate::threads::pool;
 use crate::threads::workspace::{flush_denormals, run_kernels};
 use crate::{Queue, Result, lock, require};
 
@@ -101,7 +102,8 @@ impl Kernel {
                 threads: queue.threads(),
                 ..range.shape(&block)
             };
-            let variant = code.variant(self.context(), index, &shape, items(&bounds))?;
+            // The kernel's variants stay locked while one is compiled, and a forked child must not find them so.
+            let variant = pool::run_here(|| code.variant(self.context(), index, &shape, items(&bounds)))?;
             // Through shared memory, a kernel with a loop may be waiting for the very thread that enqueues it.
             let may_wait = reaches_other_memory && variant.plan.item_cost.is_none();
             estimate = estimate

@@ -127,8 +127,12 @@ impl Event {
         require!(self.queue.is_none(), CL_INVALID_EVENT, "the event is not a user event");
         require!(status <= CL_COMPLETE, CL_INVALID_VALUE, "the status must be CL_COMPLETE or negative");
         require!(self.blockers.swap(0, AcqRel) == 1, CL_INVALID_OPERATION, "the status has already been set");
-        self.advance(status).into_iter().for_each(Ref::hand_over);
+        self.end_user_event(status);
         Ok(())
+    }
+
+    fn end_user_event(&self, status: cl_int) {
+        pool::run_here(|| self.advance(status).into_iter().for_each(Ref::hand_over));
     }
 
     /// Calls back once the status is `trigger` or lower, which it may already be.
@@ -264,7 +268,7 @@ impl Drop for Event {
     /// A user event that is released unset can never complete, so the commands that wait for it fail.
     fn drop(&mut self) {
         if !self.has_ended() {
-            self.advance(CL_INVALID_EVENT).into_iter().for_each(Ref::hand_over);
+            self.end_user_event(CL_INVALID_EVENT);
         }
     }
 }

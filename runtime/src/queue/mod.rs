@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use crate::device::QUEUE_PROPERTIES;
 use crate::object::WeakRef;
+use crate::threads::pool;
 use crate::{Context, Device, Ref, Result, lock, require};
 
 pub struct Queue {
@@ -38,6 +39,25 @@ impl Order {
     fn predecessors(&self, all: bool) -> SmallVec<[Ref<Event>; 1]> {
         let others = if all { &self.since_barrier[..] } else { &[] };
         self.barrier.iter().chain(others).filter_map(WeakRef::upgrade).collect()
+    }
+
+    /// Adds a command, and gives those that it follows.
+    fn push(&mut self, event: &Ref<Event>, is_barrier: bool, follows_all: bool) -> SmallVec<[Ref<Event>; 1]> {
+        let predecessors = self.predecessors(follows_all);
+        if is_barrier {
+            self.barrier = Some(event.downgrade());
+            if follows_all {
+                self.since_barrier.clear();
+            }
+        } else {
+            if self.since_barrier.len() == self.since_barrier.capacity() {
+                self.since_barrier.retain(|event| event.upgrade().is_some_and(|event| !event.has_ended()));
+                let kept = self.since_barrier.len();
+                self.since_barrier.reserve(kept);
+            }
+            self.since_barrier.push(event.downgrade());
+        }
+        predecessors
     }
 }
 
@@ -107,27 +127,11 @@ impl Ref<Queue> {
         let follows_all = in_order || ((is_barrier || kind == CL_COMMAND_MARKER) && wait_list.is_empty());
         let may_run_here = is_blocking || work.is_brief;
         let event = Event::for_command(self, kind, work);
-        let predecessors = {
-            let mut order = lock(&self.order);
-            let predecessors = order.predecessors(follows_all);
-            if in_order || is_barrier {
-                order.barrier = Some(event.downgrade());
-                if follows_all {
-                    order.since_barrier.clear();
-                }
-            } else {
-                if order.since_barrier.len() == order.since_barrier.capacity() {
-                    order
-                        .since_barrier
-                        .retain(|event| event.upgrade().is_some_and(|event| !event.has_ended()));
-                    let kept = order.since_barrier.len();
-                    order.since_barrier.reserve(kept);
-                }
-                order.since_barrier.push(event.downgrade());
-            }
-            predecessors
-        };
-        event.start(&predecessors, wait_list, may_run_here);
+        // A forked child would wait for ever for a command that is in the order, but that nobody will run.
+        pool::run_here(|| {
+            let predecessors = lock(&self.order).push(&event, in_order || is_barrier, follows_all);
+            event.start(&predecessors, wait_list, may_run_here);
+        });
         if is_blocking {
             Event::wait_for_all(std::slice::from_ref(&event))?;
         }

@@ -51,7 +51,8 @@ static SIZE: AtomicUsize = AtomicUsize::new(1);
 static ABANDONED_BEFORE: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+    /// Always so on a worker.
+    static IS_IN_TASK: Cell<bool> = const { Cell::new(false) };
 }
 
 fn pool() -> &'static Pool {
@@ -77,9 +78,7 @@ pub fn prepare(threads: usize) {
 /// Runs a task on a worker, or right here in a process that cannot have any.
 pub fn spawn(task: impl FnOnce() + Send + 'static) {
     let pool = pool();
-    while pool.forks.load(SeqCst) > 0 && !IS_WORKER.get() {
-        nap();
-    }
+    pool.let_forks_pass();
     let Some(threads) = pool.threads.get_or_init(start_threads) else { return task() };
     pool.tasks.fetch_add(1, SeqCst);
     if pool.take_lingerer() {
@@ -97,7 +96,26 @@ pub fn spawn(task: impl FnOnce() + Send + 'static) {
     });
 }
 
+/// Runs a task on this thread. A fork waits for it as for one on a worker.
+pub fn run_here<T>(task: impl FnOnce() -> T) -> T {
+    let pool = pool();
+    pool.let_forks_pass();
+    pool.tasks.fetch_add(1, SeqCst);
+    let was_in_task = IS_IN_TASK.replace(true);
+    let result = task();
+    IS_IN_TASK.set(was_in_task);
+    pool.tasks.fetch_sub(1, SeqCst);
+    result
+}
+
 impl Pool {
+    /// Holds back new work until no thread is about to fork. A task goes on, since the fork waits for it.
+    fn let_forks_pass(&self) {
+        while self.forks.load(SeqCst) > 0 && !IS_IN_TASK.get() {
+            nap();
+        }
+    }
+
     fn take_lingerer(&self) -> bool {
         self.lingering.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1)).is_ok()
     }
@@ -138,7 +156,7 @@ fn start_threads() -> Option<ThreadPool> {
         .num_threads(SIZE.load(SeqCst))
         .stack_size(STACK_BYTES)
         .thread_name(|index| format!("ferrocl-{index}"))
-        .start_handler(|_| IS_WORKER.set(true))
+        .start_handler(|_| IS_IN_TASK.set(true))
         .panic_handler(drop);
     with_signals_blocked(|| builder.build().ok())
 }
@@ -165,7 +183,7 @@ fn nap() {
 
 fn wait_for_none(count: &AtomicUsize, patience: Duration) {
     let start = Instant::now();
-    while count.load(SeqCst) > 0 && !IS_WORKER.get() && start.elapsed() < patience {
+    while count.load(SeqCst) > 0 && !IS_IN_TASK.get() && start.elapsed() < patience {
         nap();
     }
 }

@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::prelude::*;
@@ -57,6 +59,35 @@ fn a_forked_child_can_use_new_and_inherited_objects() {
     (0..5).for_each(|_| launch());
     assert!(passes_in_fork(go_on));
     go_on();
+}
+
+#[test]
+fn a_fork_waits_for_a_command_that_another_thread_runs_itself() {
+    // With one thread, no worker has a part in a blocking read.
+    if ran_in_child(&[("FERROCL_THREADS", "1")]) {
+        return;
+    }
+    let ((context, queue), mut data) = (open(), vec![1u8; 16 << 20]);
+    let (buffer, is_over) = (context.buffer(&data).unwrap(), AtomicBool::new(false));
+    let use_queue = || {
+        // SAFETY: the call has no preconditions. Its signal ends a child that hangs.
+        unsafe { libc::alarm(30) };
+        assert_eq!(queue.read::<u8>(&buffer).unwrap().last(), Some(&1));
+    };
+    let passed = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_over.load(Relaxed) {
+                queue.read_into(&buffer, &mut data).unwrap();
+            }
+        });
+        let passed = (0..4).all(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            passes_in_fork(use_queue)
+        });
+        is_over.store(true, Relaxed);
+        passed
+    });
+    assert!(passed);
 }
 
 #[test]
