@@ -37,15 +37,13 @@ impl Region {
     }
 }
 
-/// Calls `visit` with a row's number and a range of its bytes, until all of the target is covered.
+/// Calls `visit` with a row's number and a range of its bytes, until this many bytes are covered.
 fn for_each_run(
-    target: &Region,
-    source: Option<&Region>,
+    bytes: usize,
     row_bytes: usize,
     threads: usize,
     visit: impl Fn(usize, Range<usize>) + Sync,
 ) -> Result<()> {
-    let bytes = target.bytes();
     let body = |pieces: &mut dyn Iterator<Item = usize>| {
         for piece in pieces {
             let (mut at, end) = (piece * PIECE, bytes.min((piece + 1) * PIECE));
@@ -59,11 +57,19 @@ fn for_each_run(
         finish_streaming();
         Ok(())
     };
+    parallel::share(bytes.div_ceil(PIECE), threads, true, &body).map(drop)
+}
+
+/// Does a transfer that the application asked for, and that a profile therefore shows.
+fn profiled(target: &Region, source: Option<&Region>, transfer: impl FnOnce() -> Result<()>) -> Result<()> {
     let object = |region: &Region| region.owner.as_ref().map(|owner| owner.root().address);
-    profile::time(
-        || parallel::share(bytes.div_ceil(PIECE), threads, true, &body).map(drop),
-        |_| Some(Activity::Copy { from: source.and_then(object), to: object(target), bytes: bytes as u64 }),
-    )
+    profile::time(transfer, |_| {
+        Some(Activity::Copy {
+            from: source.and_then(object),
+            to: object(target),
+            bytes: target.bytes() as u64,
+        })
+    })
 }
 
 pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<()> {
@@ -76,24 +82,20 @@ pub(super) fn copy(target: &Region, source: &Region, threads: usize) -> Result<(
     let bytes = target.bytes();
     let row_bytes = if target.is_contiguous() && source.is_contiguous() { bytes } else { target.shape[0] };
     let write = writer(2 * bytes);
-    for_each_run(target, Some(source), row_bytes, threads, |row, run| {
+    let visit = |row: usize, run: Range<usize>| {
         let (from, to) = (source.row(row) + run.start, target.row(row) + run.start);
         // SAFETY: the run lies within both regions.
         unsafe { write(from, to, run.len()) };
-    })
+    };
+    profiled(target, Some(source), || for_each_run(bytes, row_bytes, threads, visit))
 }
 
-/// Zeroes a contiguous region for the driver itself, so a profile does not show it.
+/// Zeroes a contiguous region for the driver itself.
 pub(super) fn zero(target: &Region, threads: usize) -> Result<()> {
-    let bytes = target.bytes();
-    let body = |pieces: &mut dyn Iterator<Item = usize>| {
-        for start in pieces.map(|piece| piece * PIECE) {
-            // SAFETY: the piece lies within the region.
-            unsafe { ((target.address + start) as *mut u8).write_bytes(0, PIECE.min(bytes - start)) };
-        }
-        Ok(())
-    };
-    parallel::share(bytes.div_ceil(PIECE), threads, true, &body).map(drop)
+    for_each_run(target.bytes(), target.bytes(), threads, |_, run| {
+        // SAFETY: the run lies within the region.
+        unsafe { ((target.address + run.start) as *mut u8).write_bytes(0, run.len()) };
+    })
 }
 
 fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
@@ -101,11 +103,12 @@ fn fill(target: &Region, pattern: &[u8], threads: usize) -> Result<()> {
     target.note_write();
     let tile = pattern.repeat(TILE.min(row_bytes) / pattern.len());
     let write = writer(target.bytes());
-    for_each_run(target, None, row_bytes, threads, |row, run| {
+    let visit = |row: usize, run: Range<usize>| {
         let row = target.row(row);
         for start in run.clone().step_by(tile.len()) {
             // SAFETY: the run lies within the region. It starts on a whole pattern, since every piece does.
             unsafe { write(tile.as_ptr() as usize, row + start, tile.len().min(run.end - start)) };
         }
-    })
+    };
+    profiled(target, None, || for_each_run(target.bytes(), row_bytes, threads, visit))
 }
