@@ -37,11 +37,14 @@ pub struct Memory {
     /// Whether it lies in memory from `clSVMAlloc`.
     pub is_shared: bool,
     address: usize,
-    backing: Backing,
+    /// Its memory, unless that is the application's or its parent's.
+    block: Option<Allocation>,
+    parent: Option<(Ref<Memory>, usize)>,
     /// Each map that has not been unmapped.
     maps: Mutex<Vec<Map>>,
 }
 
+/// Where a new object's bytes lie.
 enum Backing {
     Own(Allocation),
     Host(usize),
@@ -127,9 +130,9 @@ impl Request {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // This object's destructors must run before those of its parent, which the next step may release.
+        // The destructors run while the memory is still this object's, and before those of its parent.
         drop(std::mem::take(&mut self.destructors));
-        if let Backing::Own(block) = std::mem::replace(&mut self.backing, Backing::Host(0)) {
+        if let Some(block) = self.block.take() {
             self.context.spares.keep(block);
         }
     }
@@ -144,10 +147,12 @@ impl Memory {
         image: Option<Image>,
         backing: Backing,
     ) -> Ref<Memory> {
-        let (address, is_shared) = match backing {
-            Backing::Own(ref allocation) => (allocation.start() as usize, false),
-            Backing::Host(address) => (address, context.shared_memory.room_at(address).is_some()),
-            Backing::Parent(ref parent, offset) => (parent.address + offset, parent.is_shared),
+        let (address, is_shared, block, parent) = match backing {
+            Backing::Own(block) => (block.start() as usize, false, Some(block), None),
+            Backing::Host(address) => (address, context.shared_memory.room_at(address).is_some(), None, None),
+            Backing::Parent(parent, offset) => {
+                (parent.address + offset, parent.is_shared, None, Some((parent, offset)))
+            }
         };
         let (destructors, maps) = Default::default();
         Ref::new(Memory {
@@ -159,7 +164,8 @@ impl Memory {
             image,
             is_shared,
             address,
-            backing,
+            block,
+            parent,
             maps,
         })
     }
@@ -170,15 +176,12 @@ impl Memory {
 
     /// Whether the driver allocated the memory, rather than the application.
     pub fn is_own(&self) -> bool {
-        matches!(self.root().backing, Backing::Own(_))
+        self.root().block.is_some()
     }
 
     /// The object that this one is a part or a view of, and where in it this one starts.
     pub fn parent(&self) -> Option<(&Ref<Memory>, usize)> {
-        match &self.backing {
-            Backing::Parent(parent, offset) => Some((parent, *offset)),
-            _ => None,
-        }
+        self.parent.as_ref().map(|(parent, offset)| (parent, *offset))
     }
 
     /// The object that owns this one's bytes.
