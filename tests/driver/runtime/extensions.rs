@@ -95,3 +95,32 @@ fn a_kernel_describes_its_sub_groups() {
     assert_eq!(ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[3]), [48, 1, 1]);
     assert_eq!(ask(CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &[1000]), [0; 3]);
 }
+
+#[test]
+fn a_loader_finds_the_platform_and_one_table_behind_every_handle() {
+    type GetPlatforms = extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_uint) -> cl_int;
+    let text = |name| driver().platform_info(name).unwrap().text();
+    assert!(text(CL_PLATFORM_EXTENSIONS).split(' ').any(|name| name == "cl_khr_icd"));
+    assert_eq!(text(CL_PLATFORM_ICD_SUFFIX_KHR), "FERROCL");
+    assert!(cl!(clGetExtensionFunctionAddress(c"clNoSuchFunctionFERROCL".as_ptr())).is_null());
+
+    // SAFETY: the extension gives the function this type.
+    let get_platforms: GetPlatforms = unsafe { driver().extension(c"clIcdGetPlatformIDsKHR") }.unwrap();
+    let (mut platforms, mut count): ([cl_platform_id; 2], cl_uint) = ([null_mut(); 2], 0);
+    assert_eq!(get_platforms(2, platforms.as_mut_ptr(), &mut count), CL_SUCCESS);
+    assert_eq!((platforms, count), ([driver().platform(), null_mut()], 1));
+    assert_eq!(get_platforms(0, platforms.as_mut_ptr(), &mut count), CL_INVALID_VALUE);
+    assert_eq!(get_platforms(1, null_mut(), null_mut()), CL_INVALID_VALUE);
+
+    let (context, queue) = open();
+    let (program, buffer) = (context.build("kernel void k() {}", "").unwrap(), context.buffer(&[0]).unwrap());
+    let (kernel, event) = (program.kernel("k").unwrap(), queue.fill(&buffer, 1).unwrap());
+    let sampler = cl!(clCreateSamplerWithProperties(context.raw(), null(), null_mut()));
+    let owned = [context.raw(), queue.raw(), buffer.raw(), program.raw(), kernel.raw(), event.raw()];
+    for handle in owned.into_iter().chain([driver().device(), sampler]) {
+        // SAFETY: the object is live, and the extension makes its first word a pointer.
+        let table = unsafe { handle.cast::<*const c_void>().read() };
+        assert_eq!(table, pointer(driver().dispatch()));
+    }
+    ok!(clReleaseSampler(sampler));
+}
