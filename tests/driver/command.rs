@@ -191,3 +191,14 @@ fn the_cache_is_counted_and_cleared() {
 fn completions_know_the_subcommands() {
     assert!(Home::new().succeed(&["completions", "bash"]).contains("doctor"));
 }
+
+#[test]
+fn installed_files_have_one_mode_whatever_the_umask() {
+    let script = r#"umask "$1"; "$0" install --prefix . > /dev/null
+        stat -c %a lib/ferrocl/libferrocl.so etc/OpenCL/vendors/ferrocl.icd"#;
+    for mask in ["0", "077"] {
+        let (home, mut shell) = (Home::new(), Command::new("sh"));
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_ferrocl"), mask]).current_dir(home.path());
+        assert_eq!(String::from_utf8_lossy(&shell.output().unwrap().stdout), "644\n644\n");
+    }
+}

@@ -1,6 +1,7 @@
 //! The driver inside someone else's process.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -204,4 +205,19 @@ fn the_library_exports_only_opencl() {
         exported.iter().all(|name| name.starts_with("cl") || name.starts_with("__jit_debug_")),
         "{exported:?}"
     );
+}
+
+#[test]
+fn no_other_user_can_read_the_sources_that_are_written_for_gdb() {
+    const VARIABLE: &str = "FERROCL_DEBUG_SOURCES";
+    let parent = tempfile::TempDir::new().unwrap();
+    if ran_in_child(&[(VARIABLE, parent.path().to_str().unwrap())]) {
+        return;
+    }
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::umask(0) };
+    let _program = context().build("kernel void k() {}", "-g").unwrap();
+    let folders = fs::read_dir(std::env::var_os(VARIABLE).unwrap()).unwrap();
+    let modes: Vec<_> = folders.map(|folder| folder.unwrap().metadata().unwrap().mode() & 0o777).collect();
+    assert_eq!(modes, [0o700]);
 }
