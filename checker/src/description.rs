@@ -49,6 +49,8 @@ pub(crate) enum Home {
         size: u64,
         align: u64,
     },
+    /// The collectives' memory, whose size follows from the group's.
+    Scratch,
     /// At this offset in the frame.
     Private {
         offset: u64,

@@ -288,3 +288,30 @@ kernel(queue, (9,), None, buffer(np.zeros(8, np.int32))).wait()"""),
     )
     assert "    7 | kernel void increment" in ran.stderr
     assert "\x1b" not in ran.stderr
+
+
+def error_lines(ran):
+    return sorted(int(error.split(":")[1]) for error in errors(ran))
+
+
+def test_collectives_pass_on_the_uninitialised_values_that_they_use():
+    ran = ferrocl(
+        "check",
+        *host(r'''
+memory = buffer(np.zeros(128, np.int32))
+build("""kernel void k(global int *a) {
+    int l = get_local_id(0), some;
+    if (l < 8) some = l;
+    a[l] = work_group_reduce_add(some);
+    a[l + 16] = sub_group_broadcast(some, 9);
+    a[l + 32] = sub_group_ballot(some > 3).x;
+    a[l + 48] = sub_group_ballot(some > 3).x & 255;
+    a[l + 64] = work_group_broadcast(some, 7);
+    int before = work_group_scan_exclusive_add(some);
+    if (l < 9) a[l + 80] = before;
+    if (l < 8) a[l + 96] = sub_group_non_uniform_reduce_max((long)some);
+    a[l + 112] = sub_group_reduce_add(l < 8 ? some : 1);
+}""", "-cl-std=CL2.0")(queue, (16,), (16,), memory)
+print(read(memory)[[48, 64, 88, 96, 112]].tolist())'''),
+    )
+    assert (ran.stdout, error_lines(ran)) == ("[240, 7, 28, 7, 36]\n", [4, 5, 6])

@@ -260,7 +260,7 @@ impl<'a> Rewrite<'a> for Pass<'a, '_> {
             Op::Alloca { size, align, variable } => self.declare(inst, size, align, variable),
             Op::Atomic(atomic, access) => self.atomic(inst, atomic, access),
             Op::Barrier => self.barrier(),
-            op @ (Op::Global(_) | Op::LocalArg { .. } | Op::Query(Query::Arguments, _)) => {
+            op @ (Op::Global(_) | Op::LocalArg { .. } | Op::Query(Query::Arguments | Query::Scratch, _)) => {
                 self.address_of(inst, op)
             }
             Op::InSpace(space) => self.in_space(inst, space),

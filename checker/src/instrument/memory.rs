@@ -45,7 +45,7 @@ fn bits_of(mem: Mem) -> Mem {
     if mem.ty().is_float() { Mem::of(mem.ty().as_int()) } else { mem }
 }
 
-/// Whether an address is in the collectives' memory, which is the library's own affair.
+/// Whether an address is in the collectives' memory, where the library's accesses carry taints but need no check.
 fn is_scratch(function: &Function, address: Value, depth: u32) -> bool {
     match function.def(address) {
         Some((Op::Query(Query::Scratch, _), _)) => true,
@@ -128,7 +128,12 @@ impl Pass<'_, '_> {
         if self.facts.simple.contains_key(&base) {
             return run.iter().for_each(|&inst| self.access_simple(inst, access(inst)));
         } else if first.space == Space::Local && is_scratch(source, base, SCRATCH_DEPTH) {
-            return run.iter().for_each(|&inst| self.copy(inst));
+            let address = self.scratch_address(base, first);
+            if !stored.is_empty() {
+                return self.store_shadowed(address, first.mem, &stored);
+            }
+            let loaded = self.load_shadowed(address, first.mem, run.len() as u32);
+            return self.define_loads(run, &loaded);
         }
         self.require_initialised(&[base], What::Address);
         let (pointer, bytes) =
@@ -160,9 +165,20 @@ impl Pass<'_, '_> {
                 self.load_shadowed(address, mem, count)
             }
         };
+        self.define_loads(run, &loaded);
+    }
+
+    /// `loaded` has each value, followed by its taint.
+    fn define_loads(&mut self, run: &[Inst], loaded: &[Value]) {
+        let source = self.map.source;
         for (&inst, values) in run.iter().zip(loaded.chunks(loaded.len() / run.len())) {
             self.receive(Function::BODY, source.results(inst), values);
         }
+    }
+
+    fn scratch_address(&mut self, base: Value, access: Access) -> Value {
+        let pointer = self.b.add(self.map.get(base), access.offset);
+        self.b.and(pointer, ADDRESS_MASK)
     }
 
     /// OpenCL 1.x has no atomic load or store, so kernels that pass messages use volatile accesses for them.
@@ -263,20 +279,34 @@ impl Pass<'_, '_> {
             let mask = taint.mask(b, mem.ty().as_int());
             b.store(raw(mem, offset), address, self.map.get(value));
             b.store(raw(bits_of(mem), offset), bits, mask);
-            // An origin counts only where a bit is uninitialised, and a word's other bytes may need the old one.
-            let is_set = b.ne(taint.origin, 0);
-            b.when(is_set, Hint::Cold(0), |b| {
-                (0..mem.bytes())
-                    .step_by(4)
-                    .for_each(|word| b.store(raw(Mem::I32, word), place, taint.origin));
-            });
+            self.store_origin(place, mem, taint.origin);
         }
+    }
+
+    /// An origin counts only where a bit is uninitialised, and a word's other bytes may need the old one.
+    fn store_origin(&mut self, place: Value, mem: Mem, origin: Value) {
+        let is_set = self.b.ne(origin, 0);
+        self.b.when(is_set, Hint::Cold(0), |b| {
+            (0..mem.bytes()).step_by(4).for_each(|word| b.store(raw(Mem::I32, word), place, origin));
+        });
+    }
+
+    /// A ballot clears a word and then ors a bit into it for each work-item, and ignores the old values. The same
+    /// steps are right for the word's uninitialised bits.
+    fn vote(&mut self, atomic: Atomic, access: Access, base: Value, operand: Value) {
+        let address = self.scratch_address(base, access);
+        let (taint, [bits, place]) = (self.taint(operand), self.shadow_of(address, 0));
+        let mask = taint.mask(&mut self.b, access.mem.ty());
+        for (target, value) in [(address, self.map.get(operand)), (bits, mask)] {
+            self.b.atomic(atomic, raw(access.mem, 0), target, &[value]);
+        }
+        self.store_origin(place, access.mem, taint.origin);
     }
 
     pub fn atomic(&mut self, inst: Inst, atomic: Atomic, access: Access) {
         let (source, args) = (self.map.source, self.map.source.args(inst));
         if access.space == Space::Local && is_scratch(source, args[0], SCRATCH_DEPTH) {
-            return self.copy(inst);
+            return self.vote(atomic, access, args[0], args[1]);
         }
         let result = source.results(inst).iter().next();
         let sync = Sync {
@@ -309,13 +339,14 @@ impl Pass<'_, '_> {
         }
     }
 
-    /// Gives a variable that is not private, or the argument block, its tagged address.
+    /// Gives a variable that is not private, the collectives' memory or the argument block its tagged address.
     pub fn address_of(&mut self, inst: Inst, op: Op) {
         let object = match op {
             Op::Global(global) => self.whole.global(global),
             Op::LocalArg { offset } => {
                 return self.map.define(inst, self.b.pure(Op::Arg { offset, mem: Mem::I64 }, &[], Type::I64));
             }
+            Op::Query(Query::Scratch, _) => self.whole.scratch(),
             _ => self.whole.argument_block,
         };
         let object = self.b.i64(object);

@@ -30,6 +30,7 @@ struct Whole<'a> {
     /// The object of each variable that is not private.
     globals: FxHashMap<Global, usize>,
     argument_block: usize,
+    scratch: Option<usize>,
     written: FxHashSet<Op>,
     finds_nans: bool,
 }
@@ -52,6 +53,7 @@ pub fn instrument(module: &Module, kernel: usize, finds_nans: bool) -> (Module, 
         steps: FxHashMap::default(),
         globals: FxHashMap::default(),
         argument_block: 0,
+        scratch: None,
         written: survey.written(),
         finds_nans,
     };
@@ -147,6 +149,14 @@ impl Whole<'_> {
         let known = self.globals.get(&global).copied();
         known.unwrap_or_else(|| {
             self.add_global(global, Home::Local { size: data.size, align: data.align.into() })
+        })
+    }
+
+    /// So does the collectives' memory.
+    fn scratch(&mut self) -> usize {
+        *self.scratch.get_or_insert_with(|| {
+            let variable = Variable::unnamed("the collectives' memory", Loc::default());
+            self.description.add_object(variable, Home::Scratch, true)
         })
     }
 
