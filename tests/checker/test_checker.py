@@ -315,3 +315,18 @@ build("""kernel void k(global int *a) {
 print(read(memory)[[48, 64, 88, 96, 112]].tolist())'''),
     )
     assert (ran.stdout, error_lines(ran)) == ("[240, 7, 28, 7, 36]\n", [4, 5, 6])
+
+
+def test_nans_are_found_in_arguments_choices_and_special_cases():
+    program = host(r'''
+build("""float same(float x) { return x; }
+kernel void k(global float *a) {
+    float x = a[0];
+    a[1] = same(1 / x);
+    a[2] = x < 1 ? 2 / x : 0;
+    a[3] = pow(x - 1, 0.5f);
+    a[4] = x != 0 ? 3 / x : INFINITY;
+    a[5] = select(x, INFINITY, x == 0);
+    a[6] = same(a[1] + 1) + (x < 1 ? a[2] * 2 : 0) + pow(-a[1], 0.5f);
+}""")(queue, (1,), None, buffer(np.zeros(8, np.float32))).wait()''')
+    assert error_lines(ferrocl("check", "--nan", *program)) == [4, 5, 6]

@@ -41,6 +41,12 @@ fn with_taints(types: &[Type]) -> Vec<Type> {
     types.iter().copied().chain(types.iter().flat_map(|&ty| Taint::types(ty))).collect()
 }
 
+/// Whether a construct's results may be those of a `?:`. The library's loops and rare paths give only steps on the
+/// way to a result, which need not be finite.
+fn is_choice(function: &Function, label: Label) -> bool {
+    !function.region(label, 1).is_empty() && matches!(function.constructs[label].hint, Hint::None)
+}
+
 pub fn rewrite<'a>(whole: &mut Whole<'a>, survey: &Survey<'a>, func: Func) -> Function {
     let source = &whole.module.functions[func];
     let is_called = !survey.functions[func].calls_to.is_empty();
@@ -193,6 +199,7 @@ impl Pass<'_, '_> {
             self.map.bind(results, &values);
             return self.mix(inst);
         };
+        self.check_numbers(source.args(inst));
         let mut args = self.send(Function::BODY, results, source.args(inst));
         args.insert(0, self.b.add(self.chain, step << 32));
         let values = self.b.call(copy, &args, &with_taints(&source.types(results)));
@@ -257,6 +264,10 @@ impl<'a> Rewrite<'a> for Pass<'a, '_> {
             Op::If(_) => self.copy_branch(inst),
             Op::Call(callee) => self.call(inst, callee),
             Op::Break(Function::BODY) => self.leave(inst),
+            Op::Break(label) if is_choice(source, label) => {
+                self.check_numbers(source.args(inst));
+                self.copy(inst);
+            }
             Op::Alloca { size, align, variable } => self.declare(inst, size, align, variable),
             Op::Atomic(atomic, access) => self.atomic(inst, atomic, access),
             Op::Barrier => self.barrier(),

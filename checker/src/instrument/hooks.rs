@@ -2,7 +2,7 @@
 
 use ferrocl_builtins::constants::{GLOBAL_MEM_FENCE, LOCAL_MEM_FENCE};
 use ferrocl_builtins::hooks::{Hook, party};
-use ferrocl_ir::{Builder, Def, Inst, Op, Value};
+use ferrocl_ir::{Builder, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 
 use super::function::Pass;
@@ -84,14 +84,14 @@ impl Pass<'_, '_> {
         let source = self.map.source;
         let is_wanted = self.whole.finds_nans;
         for &value in values.iter().filter(|&&value| is_wanted && source.ty(value).is_float()) {
-            let inputs = self.inputs(value);
-            if inputs == [value] {
+            let (inputs, result) = (self.inputs(value), self.map.get(value));
+            if inputs == [result] {
                 continue;
             }
-            let (b, result) = (&mut self.b, self.map.get(value));
+            let b = &mut self.b;
             let is_bad = is_finite(b, result);
             let is_new = inputs.iter().fold(b.not(is_bad), |is_new, &input| {
-                let is_good = is_finite(b, self.map.get(input));
+                let is_good = is_finite(b, input);
                 b.and(is_new, is_good)
             });
             let (is_nan, is_faulty) = (b.ne(result, result), self.if_initialised(is_new, value));
@@ -99,30 +99,39 @@ impl Pass<'_, '_> {
         }
     }
 
-    /// The floats that a value's expression starts from.
-    fn inputs(&self, value: Value) -> Vec<Value> {
+    /// A value's copy, if it can be used here.
+    fn visible(&self, value: Value) -> Option<Value> {
+        self.map.try_get(value).filter(|&copy| self.b.in_scope(copy))
+    }
+
+    /// The copies of the floats that a value's expression starts from. A constant that is only compared with, or
+    /// is not chosen, is no start: the library handles its special cases so.
+    fn inputs(&mut self, value: Value) -> Vec<Value> {
         let (source, mut seen) = (self.map.source, FxHashSet::default());
         let (mut work, mut inputs) = (vec![value], Vec::new());
+        let varies = |arg: &&Value| source.constant(**arg).is_none();
         while let Some(value) = work.pop() {
-            let is_visible = self.map.try_get(value).is_some_and(|copy| self.b.in_scope(copy));
             if !seen.insert(value) {
                 continue;
             }
-            let Def::Result(inst) = source.values[value].def else {
-                inputs.extend(is_visible.then_some(value));
-                continue;
-            };
-            match source.op(inst) {
-                Op::Call(callee) if is_library(&self.whole.module.functions[callee]) => {
-                    work.extend(source.args(inst))
+            let ty = source.ty(value);
+            match source.def(value) {
+                Some((Op::Call(callee), args)) if is_library(&self.whole.module.functions[callee]) => {
+                    work.extend(args)
                 }
-                op if !source.args(inst).is_empty() && op.is_pure() && !is_reinterpretation(op) => {
-                    work.extend(source.args(inst));
+                Some((Op::Compare(_), args)) => work.extend(args.iter().filter(varies)),
+                Some((Op::Select, args)) if ty.is_float() && self.visible(args[0]).is_some() => {
+                    work.extend(args.iter().filter(varies));
+                    let [yes, no] =
+                        [args[1], args[2]].map(|arm| self.b.constant(ty, source.constant(arm).unwrap_or(0)));
+                    inputs.push(self.b.select(self.map.get(args[0]), yes, no));
                 }
-                _ => inputs.extend(is_visible.then_some(value)),
+                Some((op, args)) if !args.is_empty() && op.is_pure() && !is_reinterpretation(op) => {
+                    work.extend(args)
+                }
+                _ => inputs.extend(self.visible(value).filter(|_| ty.is_float())),
             }
         }
-        inputs.retain(|&input| source.ty(input).is_float());
         inputs
     }
 }
