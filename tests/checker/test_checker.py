@@ -330,3 +330,19 @@ kernel void k(global float *a) {
     a[6] = same(a[1] + 1) + (x < 1 ? a[2] * 2 : 0) + pow(-a[1], 0.5f);
 }""")(queue, (1,), None, buffer(np.zeros(8, np.float32))).wait()''')
     assert error_lines(ferrocl("check", "--nan", *program)) == [4, 5, 6]
+
+
+def test_a_pointer_that_is_stored_through_a_generic_one_keeps_its_object():
+    ran = ferrocl(
+        "check",
+        *host(r'''
+build("""void point(int **to, int *at) { *to = at; }
+kernel void k(global int *a) {
+    int first[4] = {a[0]}, second[4] = {a[0]}, *p, *q;
+    point(&p, first), point(&q, second);
+    a[1] = p[32];
+}""", "-cl-std=CL2.0")(queue, (1,), None, buffer(np.zeros(2, np.int32))).wait()'''),
+    )
+    assert [error.split(": error: ")[1] for error in errors(ran)] == [
+        "read of 4 bytes at index 32 of `first`, which has 4 elements (16 bytes) [out-of-bounds]"
+    ]

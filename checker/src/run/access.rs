@@ -221,11 +221,17 @@ impl<'a> Run<'a> {
         header.staging
     }
 
+    /// Whether a pointer is to private or local memory, which no other launch sees, so that tags can stay there.
+    #[inline]
+    fn points_to_shadowed(&mut self, pointer: u64, item: u32) -> bool {
+        matches!(self.target(pointer, item), Target::Object(index) if self.memory.objects[index].is_shadowed())
+    }
+
     /// Stores the staged value.
     #[inline]
     pub(super) fn store(&mut self, actor: Actor, pointer: u64) {
         let (site, staging) = (self.site(actor), self.memory.header.staging);
-        if site.holds_words {
+        if site.holds_words && !self.points_to_shadowed(pointer, actor.item) {
             // SAFETY: the staging memory is aligned, and has room for any access.
             let words = unsafe { from_raw_parts_mut(staging as *mut u64, site.bytes as usize / 8) };
             words.iter_mut().for_each(|word| *word = self.memory.without_tag(*word, actor.item));
