@@ -346,3 +346,19 @@ kernel void k(global int *a) {
     assert [error.split(": error: ")[1] for error in errors(ran)] == [
         "read of 4 bytes at index 32 of `first`, which has 4 elements (16 bytes) [out-of-bounds]"
     ]
+
+
+def test_a_pointer_outside_its_object_can_be_kept_for_another_kernel():
+    ran = ferrocl(
+        "check",
+        *host(r'''
+program = cl.Program(context, """global int *global one_based;
+kernel void keep(global int *other, global int *a) { one_based = a - 1; }
+kernel void use(global int *a, global int *other) { one_based[get_global_id(0) + 1] = 1; }
+""").build("-cl-std=CL2.0", cache_dir=False)
+memory, other = [buffer(np.zeros(16, np.int32)) for _ in range(2)]
+program.keep(queue, (1,), None, other, memory)
+program.use(queue, (16,), None, memory, other)
+print(read(memory).sum())'''),
+    )
+    assert (ran.stdout, errors(ran)) == ("16\n", [])

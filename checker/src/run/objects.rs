@@ -17,6 +17,9 @@ use crate::description::{Description, Home};
 const ALIGN: u64 = 1 << 16;
 /// An address this near to zero came from a null pointer.
 pub const NULL_REACH: u64 = 1 << 26;
+/// A pointer may be stored while it is this far outside its object, as one to a one-based array or a halo is. The
+/// further, the likelier that a number is taken for a pointer.
+const STORED_REACH: u64 = 1 << 20;
 
 /// Zeroed memory.
 pub struct Block(*mut u8, Layout);
@@ -176,7 +179,8 @@ impl Memory {
     pub fn without_tag(&self, word: u64, item: u32) -> u64 {
         let object = self.objects[..self.header.tags as usize].get((word >> TAG_SHIFT) as usize);
         let is_near = |object: &Object| {
-            object.size > 0 && (word & ADDRESS_MASK).wrapping_sub(self.start(object, item)) <= object.size
+            let offset = ((word & ADDRESS_MASK) + STORED_REACH).wrapping_sub(self.start(object, item));
+            object.size > 0 && offset <= object.size + 2 * STORED_REACH
         };
         if object.is_some_and(is_near) { word & ADDRESS_MASK } else { word }
     }
