@@ -362,3 +362,17 @@ program.use(queue, (16,), None, memory, other)
 print(read(memory).sum())'''),
     )
     assert (ran.stdout, errors(ran)) == ("16\n", [])
+
+
+def test_a_report_does_not_quote_from_a_pipe():
+    ran = ferrocl(
+        "check",
+        *host(r"""
+reader, writer = os.pipe()
+os.write(writer, b"input")
+os.close(writer)
+kernel = build(f'#line 1 "/dev/fd/{reader}"\n' + INCREMENT)
+kernel(queue, (9,), None, buffer(np.zeros(8, np.int32))).wait()
+print(os.read(reader, 5).decode())"""),
+    )
+    assert (ran.stdout, len(errors(ran))) == ("input\n", 1)

@@ -1,6 +1,7 @@
 //! Counts a launch's faults, and puts the first at each place into words.
 
 use std::mem::{Discriminant, discriminant, offset_of};
+use std::path::Path;
 
 use ferrocl_ir::abi::Image;
 use ferrocl_ir::{ArgKind, ImageKind, Loc, Space};
@@ -354,8 +355,11 @@ impl Run<'_> {
 
     fn position(&self, loc: Loc) -> Option<Position> {
         let file = self.setup.module.files.get(usize::from(loc.file)).filter(|_| loc.line != 0)?;
-        let read =
-            || std::fs::read(&file.name).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let read = || {
+            // `#line` may name a pipe or a device, whose bytes are the program's or never end.
+            let bytes = Path::new(&file.name).is_file().then(|| std::fs::read(&file.name))?.ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        };
         let line = |text: &str| text.lines().nth(loc.line as usize - 1).map(str::to_owned);
         let text = file.text.as_deref().map_or_else(|| line(&read()?), line);
         Some(Position::new(file.name.clone(), loc.line, loc.column.into(), text.as_deref()))
