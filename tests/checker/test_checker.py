@@ -376,3 +376,13 @@ kernel(queue, (9,), None, buffer(np.zeros(8, np.int32))).wait()
 print(os.read(reader, 5).decode())"""),
     )
     assert (ran.stdout, len(errors(ran))) == ("input\n", 1)
+
+
+def test_a_name_cannot_break_or_reverse_a_line_of_a_report():
+    ran = ferrocl(
+        "check",
+        *host(r"""
+kernel = build('#line 1 "a\u2028b\u202ec"\n' + INCREMENT)
+kernel(queue, (9,), None, buffer(np.zeros(8, np.int32))).wait()"""),
+    )
+    assert [error.split(":")[0] for error in errors(ran)] == ["a\ufffdb\ufffdc"]

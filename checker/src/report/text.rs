@@ -14,6 +14,8 @@ impl Display for Printable<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let shown = |c: char| match c {
             '\t' => ' ',
+            // These break a line, or turn the rest of it round.
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
             _ if c.is_control() => char::REPLACEMENT_CHARACTER,
             _ => c,
         };
