@@ -54,8 +54,11 @@ impl Debug {
         );
         line.extend(self.batch.then(|| "-batch".into()));
         line.push("--args".into());
-        // gdb starts only machine code, but follows it into a script's interpreter.
-        line.extend(is_script(&program).then(|| "/usr/bin/env".into()));
+        // gdb starts only machine code, but follows it into a script's interpreter. `env` would take a path with `=`
+        // for a variable.
+        if is_script(&program) {
+            line.extend(["/bin/sh", "-c", r#"exec "$0" "$@""#].map(OsString::from));
+        }
         line.push(program.into());
         self.host.program.splice(..0, line);
 

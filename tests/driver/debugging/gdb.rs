@@ -1,5 +1,7 @@
 //! Sessions of real gdb on `sample.cl`. `cargo test` needs only Rust, so `.ci/run` asks for these by name.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use super::{ferrocl, watch};
@@ -156,4 +158,16 @@ fn bad_arguments_are_refused() {
             "{output:?}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs gdb"]
+fn a_script_runs_whatever_its_path() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let path = folder.path().join("rate=1 $x.sh");
+    fs::write(&path, "#!/bin/sh\necho \"script got $1\"\n").unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+    let mut command = ferrocl(&["debug", "--batch", "--ex", "run", "--"]);
+    let output = command.arg(&path).arg("a *").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("script got a *\n"), "{output:?}");
 }
