@@ -14,6 +14,7 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use crate::library::{Backend, LOADER_NAME, Unpacked, uncached_context};
+use crate::tell;
 
 /// A program to run, and the driver's settings for it.
 #[derive(clap::Args)]
@@ -69,7 +70,7 @@ impl Host {
         match command.spawn() {
             Ok(child) => Ok(wait_passing_signals(child)?),
             Err(error) => {
-                eprintln!("ferrocl: cannot run {}: {error}", self.program[0].display());
+                tell(format_args!("ferrocl: cannot run {}: {error}\n", self.program[0].display()));
                 let shell_code = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
                 Ok(ExitStatus::from_raw(libc::W_EXITCODE(shell_code, 0)))
             }

@@ -4,7 +4,8 @@ mod commands;
 mod host;
 mod library;
 
-use std::io::ErrorKind;
+use std::fmt::Display;
+use std::io::{ErrorKind, Write, stderr};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -43,6 +44,11 @@ enum Command {
     Completions(completions::Completions),
 }
 
+/// Prints on standard error. If nobody reads that, the exit code and the files to write still matter.
+fn tell(text: impl Display) {
+    let _ = write!(stderr(), "{text}");
+}
+
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(command) => command.execute(),
@@ -60,7 +66,7 @@ fn main() -> ExitCode {
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` has had enough, which is nothing to report.
         if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
-            eprintln!("ferrocl: {error:#}");
+            tell(format_args!("ferrocl: {error:#}\n"));
         }
         ExitCode::FAILURE
     })

@@ -1,6 +1,5 @@
 //! `ferrocl check`.
 
-use std::io::{Write, stderr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,6 +8,7 @@ use ferrocl_checker::report::{Report, Suppressions};
 use ferrocl_checker::session;
 
 use crate::host::{Host, exit_code};
+use crate::tell;
 
 /// Run a program, and find stray accesses, races and uninitialised values in its kernels
 #[derive(clap::Args)]
@@ -45,10 +45,10 @@ impl Check {
         variables.extend(self.nan.then(|| ("FERROCL_CHECK_NAN", "1".into())));
         let status = self.host.run(&variables)?;
         report.read_log(&fs_err::read(log.path())?);
+        tell(format_args!("{}{}", report.text(0), report.summary()));
         if let Some(path) = &self.sarif {
             fs_err::write(path, report.sarif())?;
         }
-        write!(stderr(), "{}{}", report.text(0), report.summary())?;
         Ok(if status.success() && report.has_errors() { session::FAILURE.into() } else { exit_code(status) })
     }
 }

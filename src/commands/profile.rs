@@ -9,6 +9,7 @@ use ferrocl_debug::profile::{self, LOG_VARIABLE, Summary};
 use tempfile::NamedTempFile;
 
 use crate::host::{Host, exit_code};
+use crate::tell;
 
 /// Run a program, and print the build, run and copy time of each kernel
 #[derive(clap::Args)]
@@ -32,9 +33,9 @@ impl Profile {
         let status = self.host.run(&[(LOG_VARIABLE, log.path().into())])?;
         let records = profile::read(BufReader::new(log.as_file()))?;
         if records.is_empty() {
-            eprintln!("ferrocl: the program built, ran and copied nothing on Ferrocl");
+            tell("ferrocl: the program built, ran and copied nothing on Ferrocl\n");
         } else {
-            eprint!("\n{}", Summary::new(&records));
+            tell(format_args!("\n{}", Summary::new(&records)));
         }
         if let Some(path) = self.timeline {
             profile::timeline(&records, BufWriter::new(fs_err::File::create(path)?))?;

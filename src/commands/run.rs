@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::host::{Host, exit_code};
+use crate::tell;
 
 /// Run a program with Ferrocl as its OpenCL driver
 #[derive(clap::Args)]
@@ -21,9 +22,9 @@ impl Run {
     pub fn execute(self) -> Result<ExitCode> {
         let status = self.host.run(&[])?;
         if matches!(status.signal(), Some(libc::SIGSEGV | libc::SIGBUS)) {
-            eprintln!("ferrocl: the program died of a memory fault.");
-            eprintln!(
-                "ferrocl: if a kernel is to blame, `ferrocl check` in place of `ferrocl run` shows where."
+            tell("ferrocl: the program died of a memory fault.\n");
+            tell(
+                "ferrocl: if a kernel is to blame, `ferrocl check` in place of `ferrocl run` shows where.\n",
             );
         }
         Ok(exit_code(status))

@@ -202,3 +202,18 @@ fn installed_files_have_one_mode_whatever_the_umask() {
         assert_eq!(String::from_utf8_lossy(&shell.output().unwrap().stdout), "644\n644\n");
     }
 }
+
+#[test]
+fn one_output_that_fails_costs_no_other() {
+    let home = Home::new();
+    for [way, option] in [["profile", "--timeline"], ["check", "--sarif"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let (mut command, path) = (Command::new(env!("CARGO_BIN_EXE_ferrocl")), home.path().join(way));
+        command.args([way, option]).arg(&path).args(["--", "sh", "-c", "exit 7"]).stderr(writer);
+        assert_eq!(command.status().unwrap().code(), Some(7));
+        assert!(fs::read_to_string(path).unwrap().ends_with("}\n"));
+    }
+    let Ran { code, errors, .. } = home.run(&["check", "--sarif", "/dev/full", "--", "true"]);
+    assert!(code == Some(1) && errors.contains("ferrocl check: no errors"), "{errors}");
+}
