@@ -22,6 +22,7 @@ mod types;
 use diagnostics::Log;
 pub use options::{InvalidOptions, Options, Step, Version, WarningLevel};
 use preprocess::Stage;
+pub use sources::decode;
 use tree::Tree;
 
 /// A program's source and everything that preprocessing it depends on, apart from files.

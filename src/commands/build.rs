@@ -9,6 +9,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use ferrocl_client::{Context, Error, Explanation, Program, sys};
 
 use crate::library::{Backend, Unpacked, uncached_context};
+use crate::tell;
 
 /// Compile files of kernels, and show their diagnostics or what they become
 #[derive(clap::Args)]
@@ -73,7 +74,7 @@ impl Build {
         let local = self.local_size(context)?;
         let program = context.program(source(file)?)?;
         let outcome = program.build(&self.options(file)?);
-        eprint!("{}", program.log()?);
+        tell(program.log()?);
         match outcome {
             Ok(()) => {}
             Err(Error::Build { .. }) => return Ok(false),
@@ -127,17 +128,8 @@ impl Build {
 }
 
 /// The file's text, under a `#line` that puts its name into diagnostics.
-fn source(file: &Path) -> Result<Vec<u8>> {
+fn source(file: &Path) -> Result<String> {
     let text = fs_err::read(file)?;
     let name = file.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
-    let line = format!("#line 1 \"{name}\"\n");
-    let in_utf16 = |bytes_of: fn(u16) -> [u8; 2]| line.encode_utf16().flat_map(bytes_of).collect();
-    // A byte order mark has to stay first, and the line has to be in the encoding that it names.
-    let (mark, line): (usize, Vec<u8>) = match text[..] {
-        [0xff, 0xfe, ..] => (2, in_utf16(u16::to_le_bytes)),
-        [0xfe, 0xff, ..] => (2, in_utf16(u16::to_be_bytes)),
-        [0xef, 0xbb, 0xbf, ..] => (3, line.into()),
-        _ => (0, line.into()),
-    };
-    Ok([&text[..mark], &line, &text[mark..]].concat())
+    Ok(format!("#line 1 \"{name}\"\n{}", ferrocl_frontend::decode(&text)))
 }
