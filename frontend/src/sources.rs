@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::BINARY_NAME;
 use crate::symbol::Symbol;
 
 /// Where a token is spelled, and the expansion that brought it, if it is in a macro's body.
@@ -99,12 +100,23 @@ pub struct File {
     pub included_at: Option<Span>,
     /// The text as it was given, if it is in no file on disk.
     pub original: Option<String>,
+    /// The first stands for the start of the file.
     renumberings: Vec<Renumbering>,
 }
 
 impl File {
-    /// The lines that `#line` directives put in another file, each at its number.
-    pub fn lines_of(&self, name: &str) -> String {
+    /// The text that the line numbers under a name refer to, unless that is on disk.
+    pub fn text_of(&self, name: &str) -> Option<String> {
+        let original = self.original.as_ref().filter(|_| *self.name == *name);
+        let is_renumbered = || self.renumberings[1..].iter().any(|mark| *mark.name == *name);
+        if *self.name == *BINARY_NAME || (original.is_some() && is_renumbered()) {
+            return Some(self.lines_of(name));
+        }
+        original.cloned()
+    }
+
+    /// The lines that `#line` directives leave under a name, each at its number.
+    fn lines_of(&self, name: &str) -> String {
         /// A directive must not make the text huge.
         const MOST_LINES: usize = 1 << 20;
         let ends = self.renumberings.iter().skip(1).map(|next| next.index - 1).chain([self.text.lines.len()]);
@@ -163,15 +175,9 @@ pub struct Sources {
 impl Sources {
     pub fn add(&mut self, name: &str, text: Arc<Text>, included_at: Option<Span>) -> &mut File {
         let start = self.files.last().map_or(0, |last| last.start + last.text.clean.len() as u32);
-        let renumberings = Vec::new();
-        self.files.push_mut(File {
-            name: name.into(),
-            text,
-            start,
-            included_at,
-            original: None,
-            renumberings,
-        })
+        let name: Arc<str> = name.into();
+        let renumberings = vec![Renumbering { index: 0, number: 1, name: name.clone() }];
+        self.files.push_mut(File { name, text, start, included_at, original: None, renumberings })
     }
 
     /// Records a call of a macro, and gives the `expansion` of the tokens of its body.
@@ -198,11 +204,8 @@ impl Sources {
     pub fn position(&self, offset: u32) -> Position<'_> {
         let file = &self.files[self.file_index(offset)];
         let index = file.text.line_index(offset - file.start);
-        let earlier = &file.renumberings[..file.renumberings.partition_point(|mark| mark.index <= index)];
-        let (name, line) = match earlier.last() {
-            Some(mark) => (&mark.name, mark.number.saturating_add((index - mark.index) as u32)),
-            None => (&file.name, index as u32 + 1),
-        };
+        let mark = &file.renumberings[file.renumberings.partition_point(|mark| mark.index <= index) - 1];
+        let (name, line) = (&mark.name, mark.number.saturating_add((index - mark.index) as u32));
         let range = file.text.line_range(index);
         let range = file.start + range.start as u32..file.start + range.end as u32;
         Position { file, name, line, column: offset - range.start + 1, range }

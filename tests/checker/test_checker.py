@@ -364,6 +364,16 @@ print(read(memory).sum())'''),
     assert (ran.stdout, errors(ran)) == ("16\n", [])
 
 
+def test_a_report_quotes_the_right_line_after_a_renumbering():
+    ran = ferrocl(
+        "check",
+        *host(r"""
+kernel = build("typedef int preamble;\n#line 1\n" + INCREMENT)
+kernel(queue, (9,), None, buffer(np.zeros(8, np.int32))).wait()"""),
+    )
+    assert "kernel void increment" in ran.stderr and "preamble" not in ran.stderr
+
+
 def test_a_report_does_not_quote_from_a_pipe():
     ran = ferrocl(
         "check",

@@ -4,7 +4,6 @@ use ferrocl_builtins::Scalar;
 use ferrocl_ir::{self as ir, Loc, SourceFile, SourceShape, SourceType, SourceTypeData, VariableData};
 
 use super::Linker;
-use crate::BINARY_NAME;
 use crate::lower::is_large;
 use crate::sources::Position;
 use crate::symbol::sym;
@@ -19,12 +18,10 @@ impl Linker<'_> {
         let files = &mut self.module.files;
         let Ok(next) = u16::try_from(files.len()) else { return Loc::default() };
         let file = *self.files.entry((self.unit, position.name.clone())).or_insert_with(|| {
-            let text =
-                position.file.original.as_ref().filter(|_| *position.name == position.file.name).cloned();
-            let text = text.or_else(|| {
-                (&*position.file.name == BINARY_NAME).then(|| position.file.lines_of(position.name))
+            files.push(SourceFile {
+                name: position.name.to_string(),
+                text: position.file.text_of(position.name),
             });
-            files.push(SourceFile { name: position.name.to_string(), text });
             next
         });
         Loc { file, line: position.line, column: position.column.try_into().unwrap_or(u16::MAX) }
