@@ -21,7 +21,7 @@ mod wide;
 use ferrocl_ir::{Function, Kernel, Module, Op, Target, Unit};
 use serde::{Deserialize, Serialize};
 
-use choose::Chooser;
+use choose::{CalleeWaits, Chooser};
 use group::Split;
 use launch::Shared;
 use layout::{Layout, Owners};
@@ -57,6 +57,8 @@ pub struct Plan {
     pub arena_bytes: u64,
     /// Roughly the instructions that one work-item costs, if it has no loop of unknown length.
     pub item_cost: Option<u32>,
+    /// Whether a loop may wait for another work-item, or for the host.
+    pub may_wait: bool,
     /// Whether [`Specialization::rival`] gives other code, for the same granule, that may turn out faster.
     pub has_rival: bool,
     /// The buffers of which each worker needs a copy. A rival has the same.
@@ -94,6 +96,8 @@ pub fn lower(
     let accumulators = memory::accumulate(&mut program, &mut facts);
     let (item_cost, streamed) =
         (item_cost(&program.kernel), memory::streamed_buffers(&program, specialization));
+    let waits = CalleeWaits::new(program.callees.values().flatten());
+    let may_wait = choose::may_wait(&program.kernel, Some(waits));
     let mut arena = facts.arena;
     let (split, most_items) = match owners {
         Owners::Group(_) => (group::split(&program.kernel, owners, &mut arena), u32::MAX),
@@ -105,6 +109,7 @@ pub fn lower(
         arena,
         data: module.data_layout(),
         callees: &program.callees,
+        waits,
         calls: Default::default(),
         streamed,
         has_streamed: false,
@@ -126,6 +131,7 @@ pub fn lower(
         order,
         arena_bytes: shared.arena.finish()?,
         item_cost,
+        may_wait,
         has_rival,
         accumulators,
     };

@@ -11,8 +11,7 @@ use crate::memory::Groups;
 use crate::shape::{Analysis, Scope, Tile};
 pub use components::Components;
 use estimate::{Estimate, estimate};
-pub use waits::Callees;
-use waits::may_wait;
+pub use waits::{CalleeWaits, may_wait};
 
 /// How much code may be made for the sake of speed: the most that the cost of a stretch, and of the whole kernel,
 /// may be when multiplied by the vectors in a tile. Where one vector is too many, there is no fast version.
@@ -77,9 +76,7 @@ impl Chooser {
         if self.lanes == 1 {
             return scalar("");
         }
-        let functions = shared.callees.values().flatten();
-        let callees = calls.then(|| *shared.calls.callees.get_or_insert_with(|| Callees::new(functions)));
-        if may_wait(stretch, callees) {
+        if may_wait(stretch, calls.then_some(shared.waits)) {
             return scalar(", as a loop may wait for another work-item");
         }
         let orders =

@@ -11,22 +11,22 @@ type Observes<'a> = &'a dyn Fn(Op) -> bool;
 
 /// What a call may do, judging by all the functions that were not inlined.
 #[derive(Clone, Copy, Default)]
-pub struct Callees {
+pub struct CalleeWaits {
     observe: bool,
     wait: bool,
 }
 
-impl Callees {
-    pub fn new<'f>(functions: impl Iterator<Item = &'f Function>) -> Callees {
+impl CalleeWaits {
+    pub fn new<'f>(functions: impl Iterator<Item = &'f Function>) -> CalleeWaits {
         let functions: Vec<&Function> = functions.collect();
         let observe = functions.iter().any(|function| has(function, &is_shared));
-        Callees { observe, wait: functions.iter().any(|function| has_wait(function, observe)) }
+        CalleeWaits { observe, wait: functions.iter().any(|function| has_wait(function, observe)) }
     }
 }
 
 /// `callees` is given if the stretch has a call.
-pub fn may_wait(stretch: &Function, callees: Option<Callees>) -> bool {
-    let Callees { observe, wait } = callees.unwrap_or_default();
+pub fn may_wait(stretch: &Function, callees: Option<CalleeWaits>) -> bool {
+    let CalleeWaits { observe, wait } = callees.unwrap_or_default();
     wait || has_wait(stretch, observe)
 }
 

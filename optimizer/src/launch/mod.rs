@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Specialization;
 use crate::arena::Arena;
-use crate::choose::{Choice, Chooser};
+use crate::choose::{CalleeWaits, Choice, Chooser};
 use crate::clean::clean;
 use crate::group::{Split, narrow_extent};
 use crate::layout::Layout;
@@ -34,6 +34,7 @@ pub struct Shared<'a> {
     pub arena: Arena,
     pub data: DataLayout,
     pub callees: &'a SecondaryMap<Func, Option<Function>>,
+    pub waits: CalleeWaits,
     pub calls: Calls,
     /// The buffers whose stores may bypass the caches, and whether any does.
     pub streamed: FxHashSet<Op>,

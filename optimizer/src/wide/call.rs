@@ -8,7 +8,6 @@ use ferrocl_ir::{Builder, EntityRef, Func, Function, Inst, Type, Value, Values};
 use super::Widen;
 use super::lanes::{get, put};
 use super::windows::Spot;
-use crate::choose::Callees;
 use crate::launch::{Environment, Shared};
 use crate::shape::{Form, Forms, Shape, Tile};
 use crate::version::Entry;
@@ -34,8 +33,6 @@ struct Signature {
 #[derive(Default)]
 pub struct Calls {
     instances: Vec<(Signature, i64)>,
-    /// Worked out for the first stretch that has a call.
-    pub callees: Option<Callees>,
 }
 
 fn part_types(forms: &Forms, form: Form, ty: Type) -> impl Iterator<Item = Type> {

@@ -105,7 +105,8 @@ impl Kernel {
             // The kernel's variants stay locked while one is compiled, and a forked child must not find them so.
             let variant = pool::run_here(|| code.variant(self.context(), index, &shape, items(&bounds)))?;
             // Through shared memory, a kernel with a loop may be waiting for the very thread that enqueues it.
-            let may_wait = reaches_other_memory && variant.plan.item_cost.is_none();
+            let may_wait =
+                variant.plan.may_wait || (reaches_other_memory && variant.plan.item_cost.is_none());
             estimate = estimate
                 .zip(variant.estimate(items(&bounds)))
                 .filter(|_| !may_wait)
@@ -177,7 +178,8 @@ impl Launch {
 
     fn run_part(&self, queue: &Queue, host: &Host, bounds: Bounds, variant: &Variant) -> Result<()> {
         let (plan, threads, estimate) = (&variant.plan, queue.threads(), variant.estimate(items(&bounds)));
-        let is_short = estimate.is_some_and(|time| time < WORTH_SHARING);
+        // Helpers are called late for short work, and a group that waits for another would never call them.
+        let is_short = !plan.may_wait && estimate.is_some_and(|time| time < WORTH_SHARING);
         // A kernel with a loop may take far longer than it did last time, so it must stay divisible.
         let pieces =
             if (threads == 1 && variant.open_trial().is_none()) || (is_short && plan.item_cost.is_some()) {

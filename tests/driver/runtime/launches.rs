@@ -155,3 +155,40 @@ fn denormals_are_flushed_only_where_the_build_allows_and_never_in_halves() {
         Test::new(source).options(options).update(&[0.0, tiny], &[sum, tiny]).update(&[1u16], &[3]).run();
     }
 }
+
+#[test]
+fn as_many_groups_as_threads_can_wait_for_each_other_in_every_launch() {
+    if ran_in_child(&[("FERROCL_THREADS", "2")]) {
+        return;
+    }
+    let (context, queue) = open();
+    let source = "kernel void k(global int *arrived, int all) {
+        atomic_inc(arrived);
+        while (atomic_add(arrived, 0) < all) {} }";
+    let (mut kernel, arrived) = (kernel(&context, source), context.buffer(&[0]).unwrap());
+    kernel.set_memory(0, &arrived).unwrap();
+    for launch in 1..=100 {
+        kernel.set_value(1, 2 * launch).unwrap();
+        queue.launch(&kernel, &Range::new(&[2], &[1])).unwrap();
+    }
+    assert_eq!(queue.read::<i32>(&arrived).unwrap(), [200]);
+}
+
+#[test]
+fn a_running_kernel_hears_from_the_host_through_a_pointer_in_a_struct() {
+    use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+    let (context, queue) = open();
+    let source = "typedef struct { global atomic_int *flag; } mailbox;
+        kernel void k(mailbox m) {
+            while (!atomic_load_explicit(m.flag, memory_order_acquire, memory_scope_all_devices)) {}
+            atomic_store(m.flag, 2); }";
+    let mut kernel = context.build(source, "-cl-std=CL3.0").unwrap().kernel("k").unwrap();
+    for first in [1, 0] {
+        let flag = AtomicI32::new(first);
+        kernel.set_value(0, flag.as_ptr().expose_provenance()).unwrap();
+        let launched = queue.launch(&kernel, &Range::new(&[1], &[])).unwrap();
+        flag.fetch_max(1, SeqCst);
+        launched.wait().unwrap();
+        assert_eq!(flag.load(SeqCst), 2);
+    }
+}
