@@ -157,8 +157,10 @@ fn loss(param: Type, argument: Argument) -> u32 {
     match (from.is_float(), to.is_float()) {
         (false, true) if to == Scalar::Half => 1000,
         (false, true) => 10 + to.size(),
+        // C widens to `int` before it gives up a sign.
+        (false, false) if to > from && to < Scalar::Int && from.is_signed() && !to.is_signed() => 100,
         _ if to >= from => to as u32 - from as u32,
-        (true, false) => 10_000,
+        (true, false) => 10_000 - to.size(),
         _ => 100 * (from as u32 - to as u32),
     }
 }

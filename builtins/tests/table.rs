@@ -96,3 +96,16 @@ fn wrong_calls_get_the_candidates() {
     }
     assert!(resolve("sine", &[scalar(Float)]).is_err_and(<[_]>::is_empty));
 }
+
+#[test]
+fn an_ambiguous_call_keeps_the_sign_and_size_of_its_arguments() {
+    let cases: &[(&str, &[Argument], &str)] = &[
+        ("abs", &[scalar(Float)], "ulong abs(long)"),
+        ("max", &[scalar(Char), scalar(UChar)], "int max(int, int)"),
+        ("min", &[scalar(UShort), scalar(Short)], "int min(int, int)"),
+        ("clamp", &[scalar(Short), scalar(UChar), scalar(UShort)], "int clamp(int, int, int)"),
+    ];
+    for &(name, arguments, signature) in cases {
+        assert_eq!(resolve(name, arguments).unwrap().overload.to_string(), signature);
+    }
+}
