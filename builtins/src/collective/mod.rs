@@ -52,7 +52,10 @@ fn exchange<'a>(value: Val<'a>, read: impl FnOnce(Slots<'a>) -> Val<'a>) -> Val<
 struct Fold<'a> {
     value: Val<'a>,
     apply: fn(Val<'a>, Val<'a>) -> Val<'a>,
+    /// The result for no values.
     identity: Val<'a>,
+    /// Leaves any value as it is, which the identity does not do for a NaN or a negative zero.
+    neutral: Val<'a>,
 }
 
 impl<'a> Fold<'a> {
@@ -73,7 +76,12 @@ impl<'a> Fold<'a> {
             "or" | "any" => (|x, y| x | y, value.constant(0)),
             _ => (|x, y| x ^ y, value.constant(0)),
         };
-        Fold { value, apply, identity }
+        let neutral = match operation {
+            "add" if value.ty.is_float() => value.constant(-0.0),
+            "min" | "max" if value.ty.is_float() && !call.cx.mode.is_finite => value.constant(f64::NAN),
+            _ => identity,
+        };
+        Fold { value, apply, identity, neutral }
     }
 }
 

@@ -174,7 +174,8 @@ fn combine<'a>(call: &Call<'a>) -> Vals<'a> {
         None => reach(call),
     };
     let read = |slots: super::Slots<'a>| {
-        (0..SUB_GROUP_SIZE as usize).fold(fold.identity, |total, at| {
+        let start = fold.neutral.unless(members.eq(0), fold.identity);
+        (0..SUB_GROUP_SIZE as usize).fold(start, |total, at| {
             total
                 .unless((members & (1 << at)).ne(0), (fold.apply)(total, slots.get(cx.sub_group_start(), at)))
         })

@@ -216,3 +216,21 @@ fn generic_pointers_know_their_space() {
     }";
     Test::new(source).options("-cl-std=CL3.0").global([3]).expect(&[1, 2, 4]).run();
 }
+
+#[test]
+fn collectives_keep_nans_and_negative_zeros() {
+    let expected = [[f32::NAN, f32::INFINITY, -0.0, 0.0], [f32::NAN, f32::NAN, -0.0, -0.0]];
+    for scope in ["work", "sub"] {
+        let source = format!(
+            "kernel void k(global const float2 *in, global float4 *out) {{
+                size_t i = get_global_id(0);
+                out[i].x = {scope}_group_reduce_max(in[i].x);
+                out[i].y = {scope}_group_scan_exclusive_min(in[i].x);
+                out[i].z = {scope}_group_reduce_add(in[i].y);
+                out[i].w = {scope}_group_scan_exclusive_add(in[i].y);
+            }}"
+        );
+        let test = Test::new(source).options("-cl-std=CL3.0").global([2]).local([2]);
+        test.buffer(&[[f32::NAN, -0.0]; 2]).expect(&expected).run();
+    }
+}
