@@ -72,9 +72,10 @@ fn normalize<'a>(p: &[Val<'a>]) -> Vals<'a> {
     sum.cx.branch(is_extreme(sum), Hint::Cold(0), extreme, || usual)
 }
 
-/// Finite for a vector of zeros, which so stays as it is.
+/// One for a vector whose square underflows, which so stays as it is.
 fn inverse_length<'a>(p: &[Val<'a>]) -> Val<'a> {
-    normal_rsqrt(square(p).at_least(p[0].ty.min_normal()))
+    let sum = square(p);
+    normal_rsqrt(sum).unless(sum.lt(sum.ty.min_normal()), 1)
 }
 
 fn fast_normalize<'a>(p: &[Val<'a>]) -> Vals<'a> {

@@ -74,3 +74,8 @@ fn shuffles_use_only_the_low_bits_of_an_index() {
         ("shuffle2((float4)(5, 6, 7, 8), (float4)(1, 2, 3, 4), (uint4)((uint)y + 13)).z", 3),
     ]);
 }
+
+#[test]
+fn fast_normalize_leaves_a_tiny_vector_as_it_is() {
+    assert_values::<f32>(&[("fast_normalize((float2)(1e-25f * y, x)).x", 1e-25)]);
+}
