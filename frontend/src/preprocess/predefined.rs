@@ -79,7 +79,11 @@ impl Preprocessor<'_> {
                 let Some(rest) = rest.or_else(|| Some(format!(" {}", self.computed(name)?))) else {
                     return Definition::None;
                 };
-                let line = self.lex_text("<built-in>", &format!("#define {name}{rest}"));
+                let mut line = self.lex_text("<built-in>", &format!("#define {name}{rest}"));
+                // The language's own names keep their meaning here, even after `#define float double`.
+                for token in &mut line {
+                    token.painted = self.spelling(*token).starts_with(char::is_lowercase);
+                }
                 return self.read_macro(&line[2..]).map_or(Definition::None, Definition::Predefined);
             }
         })

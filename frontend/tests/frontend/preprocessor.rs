@@ -121,3 +121,11 @@ fn a_unit_keeps_its_meaning_without_macros() {
     );
     assert!(unit.text.contains("#pragma unroll 2") && unit.text.contains("\"name.h\""), "{}", unit.text);
 }
+
+#[test]
+fn predefined_macros_survive_a_redefined_type() {
+    let source = "_Static_assert(sizeof(INFINITY) == 4 && sizeof(NAN) == 4 && sizeof(HUGE_VAL) == 8, \"\");";
+    for options in ["-Dfloat=double", "-Ddouble=float"] {
+        assert_eq!(compile(source, options).log, "");
+    }
+}
