@@ -354,8 +354,25 @@ impl Preprocessor<'_> {
 
     fn stringify(&mut self, hash: Token, tokens: &[Token]) -> Result<Token> {
         self.charge_tokens(tokens.iter().map(|&token| self.spelling(token).len()).sum(), hash.span)?;
-        let text = literal::quote(&self.spell(tokens));
-        Ok(Token { kind: TokenKind::String, symbol: self.origins.symbols.intern(&text), ..hash })
+        let mut text = String::from('"');
+        for (index, &token) in tokens.iter().enumerate() {
+            if index > 0 && token.after_space {
+                text.push(' ');
+            }
+            // Only literals are escaped: any other backslash starts an escape of the new string.
+            let spelling = self.spelling(token);
+            if spelling.contains(['"', '\'']) {
+                let quoted = literal::quote(spelling);
+                text.push_str(&quoted[1..quoted.len() - 1]);
+            } else {
+                text.push_str(spelling);
+            }
+        }
+        text.push('"');
+        match lexer::scan(&text, &mut self.origins.symbols) {
+            Some((kind, symbol, length)) if length == text.len() => Ok(Token { kind, symbol, ..hash }),
+            _ => Err(self.error(hash.span, format_args!("'#' formed {text}, an invalid string literal"))),
+        }
     }
 
     fn paste(&mut self, left: Token, right: Token, span: Span) -> Result<Token> {

@@ -129,3 +129,9 @@ fn predefined_macros_survive_a_redefined_type() {
         assert_eq!(compile(source, options).log, "");
     }
 }
+
+#[test]
+fn a_backslash_outside_a_literal_is_spelled_as_it_is() {
+    assert_eq!(expansion("#define s(x) #x", r"s(%d\n) s(: @\n)"), r#""%d\n" ": @\n""#);
+    assert_fails(compile("#define s(x) #x\ns(a\\)", ""), "an invalid string literal");
+}
