@@ -28,7 +28,7 @@ pub struct Token {
     pub span: Span,
     pub after_space: bool,
     pub starts_line: bool,
-    /// The name was met inside its own macro, so it is never replaced.
+    /// It is never replaced: it was met inside its own macro, or is a keyword in a predefined one.
     pub painted: bool,
 }
 
