@@ -21,6 +21,8 @@ use crate::device::now;
 const STACK_BYTES: usize = 8 << 20;
 /// A worker may be in a callback that waits for the very thread that forks, so no wait for one is endless.
 const PATIENCE_AT_FORK: Duration = Duration::from_secs(10);
+/// How long new work is held back after that wait. The host's own fork handlers may be waiting for it.
+const HOLD_AT_FORK: Duration = Duration::from_secs(1);
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(1);
 /// How long a worker polls for another task before it sleeps. A sleeper takes tens of microseconds to wake,
 /// which would be much of a short kernel in a series.
@@ -44,6 +46,8 @@ struct Pool {
     handed: SegQueue<Task>,
     /// The threads that are about to fork.
     forks: AtomicUsize,
+    /// The time until which they hold back new work.
+    held_until: AtomicU64,
 }
 
 static POOL: AtomicPtr<Pool> = AtomicPtr::new(null_mut());
@@ -111,9 +115,13 @@ pub fn run_here<T>(task: impl FnOnce() -> T) -> T {
 impl Pool {
     /// Holds back new work until no thread is about to fork. A task goes on, since the fork waits for it.
     fn let_forks_pass(&self) {
-        while self.forks.load(SeqCst) > 0 && !IS_IN_TASK.get() {
+        while self.forks.load(SeqCst) > 0 && !IS_IN_TASK.get() && now() < self.held_until.load(SeqCst) {
             nap();
         }
+    }
+
+    fn hold_for(&self, time: Duration) {
+        self.held_until.store(now() + time.as_nanos() as u64, SeqCst);
     }
 
     fn take_lingerer(&self) -> bool {
@@ -189,8 +197,11 @@ fn wait_for_none(count: &AtomicUsize, patience: Duration) {
 }
 
 extern "C" fn before_fork() {
-    pool().forks.fetch_add(1, SeqCst);
-    wait_for_none(&pool().tasks, PATIENCE_AT_FORK);
+    let pool = pool();
+    pool.hold_for(PATIENCE_AT_FORK + HOLD_AT_FORK);
+    pool.forks.fetch_add(1, SeqCst);
+    wait_for_none(&pool.tasks, PATIENCE_AT_FORK);
+    pool.hold_for(HOLD_AT_FORK);
 }
 
 extern "C" fn after_fork_in_parent() {

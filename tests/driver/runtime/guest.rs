@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Barrier;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -220,4 +221,28 @@ fn no_other_user_can_read_the_sources_that_are_written_for_gdb() {
     let folders = fs::read_dir(std::env::var_os(VARIABLE).unwrap()).unwrap();
     let modes: Vec<_> = folders.map(|folder| folder.unwrap().metadata().unwrap().mode() & 0o777).collect();
     assert_eq!(modes, [0o700]);
+}
+
+#[test]
+fn a_fork_handler_of_the_host_can_wait_for_a_command() {
+    static TURN: Barrier = Barrier::new(2);
+    extern "C" fn wait_for_the_read() {
+        TURN.wait();
+        TURN.wait();
+    }
+    if ran_in_child(&[]) {
+        return;
+    }
+    // SAFETY: the calls have no preconditions. A handler from before the driver's runs after it.
+    unsafe {
+        libc::alarm(60);
+        libc::pthread_atfork(Some(wait_for_the_read), None, None);
+    }
+    let (context, queue) = open();
+    let buffer = context.buffer(&[7]).unwrap();
+    let forker = std::thread::spawn(|| passes_in_fork(|| ()));
+    TURN.wait();
+    assert_eq!(queue.read::<i32>(&buffer).unwrap(), [7]);
+    TURN.wait();
+    assert!(forker.join().unwrap());
 }
