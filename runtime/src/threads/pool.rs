@@ -55,8 +55,9 @@ static SIZE: AtomicUsize = AtomicUsize::new(1);
 static ABANDONED_BEFORE: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    /// Always so on a worker.
-    static IS_IN_TASK: Cell<bool> = const { Cell::new(false) };
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+    /// The calls of [`run_here`] that this thread is in. If it forks from a callback, the child goes on with them.
+    static OWN_TASKS: Cell<usize> = const { Cell::new(0) };
 }
 
 fn pool() -> &'static Pool {
@@ -102,26 +103,30 @@ pub fn spawn(task: impl FnOnce() + Send + 'static) {
 
 /// Runs a task on this thread. A fork waits for it as for one on a worker.
 pub fn run_here<T>(task: impl FnOnce() -> T) -> T {
-    let pool = pool();
-    pool.let_forks_pass();
-    pool.tasks.fetch_add(1, SeqCst);
-    let was_in_task = IS_IN_TASK.replace(true);
+    pool().let_forks_pass();
+    pool().tasks.fetch_add(1, SeqCst);
+    OWN_TASKS.set(OWN_TASKS.get() + 1);
     let result = task();
-    IS_IN_TASK.set(was_in_task);
-    pool.tasks.fetch_sub(1, SeqCst);
+    OWN_TASKS.set(OWN_TASKS.get() - 1);
+    pool().tasks.fetch_sub(1, SeqCst);
     result
 }
 
 impl Pool {
     /// Holds back new work until no thread is about to fork. A task goes on, since the fork waits for it.
     fn let_forks_pass(&self) {
-        while self.forks.load(SeqCst) > 0 && !IS_IN_TASK.get() && now() < self.held_until.load(SeqCst) {
+        let is_in_task = || IS_WORKER.get() || OWN_TASKS.get() > 0;
+        while self.forks.load(SeqCst) > 0 && !is_in_task() && now() < self.held_until.load(SeqCst) {
             nap();
         }
     }
 
     fn hold_for(&self, time: Duration) {
         self.held_until.store(now() + time.as_nanos() as u64, SeqCst);
+    }
+
+    fn has_tasks_elsewhere(&self) -> bool {
+        self.tasks.load(SeqCst) > OWN_TASKS.get()
     }
 
     fn take_lingerer(&self) -> bool {
@@ -164,7 +169,7 @@ fn start_threads() -> Option<ThreadPool> {
         .num_threads(SIZE.load(SeqCst))
         .stack_size(STACK_BYTES)
         .thread_name(|index| format!("ferrocl-{index}"))
-        .start_handler(|_| IS_IN_TASK.set(true))
+        .start_handler(|_| IS_WORKER.set(true))
         .panic_handler(drop);
     with_signals_blocked(|| builder.build().ok())
 }
@@ -189,9 +194,9 @@ fn nap() {
     thread::sleep(Duration::from_micros(100));
 }
 
-fn wait_for_none(count: &AtomicUsize, patience: Duration) {
+fn wait_while(patience: Duration, is_busy: impl Fn() -> bool) {
     let start = Instant::now();
-    while count.load(SeqCst) > 0 && !IS_IN_TASK.get() && start.elapsed() < patience {
+    while is_busy() && !IS_WORKER.get() && start.elapsed() < patience {
         nap();
     }
 }
@@ -200,7 +205,7 @@ extern "C" fn before_fork() {
     let pool = pool();
     pool.hold_for(PATIENCE_AT_FORK + HOLD_AT_FORK);
     pool.forks.fetch_add(1, SeqCst);
-    wait_for_none(&pool.tasks, PATIENCE_AT_FORK);
+    wait_while(PATIENCE_AT_FORK, || pool.has_tasks_elsewhere());
     pool.hold_for(HOLD_AT_FORK);
 }
 
@@ -209,12 +214,13 @@ extern "C" fn after_fork_in_parent() {
 }
 
 extern "C" fn after_fork_in_child() {
-    if pool().tasks.load(SeqCst) > 0 {
+    if pool().has_tasks_elsewhere() {
         ABANDONED_BEFORE.store(now(), SeqCst);
     }
     replace_pool();
+    pool().tasks.store(OWN_TASKS.get(), SeqCst);
 }
 
 extern "C" fn before_exit() {
-    wait_for_none(&pool().errands, PATIENCE_AT_EXIT);
+    wait_while(PATIENCE_AT_EXIT, || pool().errands.load(SeqCst) > 0);
 }

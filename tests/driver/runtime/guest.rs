@@ -246,3 +246,26 @@ fn a_fork_handler_of_the_host_can_wait_for_a_command() {
     TURN.wait();
     assert!(forker.join().unwrap());
 }
+
+#[test]
+fn a_child_that_a_callback_forks_keeps_the_commands_that_wait() {
+    extern "C" fn fork(_: cl_event, _: cl_int, data: *mut c_void) {
+        // SAFETY: the callback runs within the call that sets its event, while these are alive.
+        let (gate, marker, passed) = unsafe { &*data.cast::<(Event, Event, AtomicBool)>() };
+        let go_on = || {
+            ok!(clSetUserEventStatus(gate.raw(), CL_COMPLETE));
+            marker.wait().unwrap();
+        };
+        passed.store(passes_in_fork(go_on), Relaxed);
+    }
+    if ran_in_child(&[]) {
+        return;
+    }
+    let (context, queue) = open();
+    let [gate, trigger] = [(); 2].map(|()| new!(Event, clCreateUserEvent(context.raw())));
+    let marker = enqueue!(clEnqueueMarkerWithWaitList(queue.raw()), gate);
+    let data = (gate, marker, AtomicBool::new(false));
+    ok!(clSetEventCallback(trigger.raw(), CL_COMPLETE, Some(fork), pointer(&data).cast_mut()));
+    ok!(clSetUserEventStatus(trigger.raw(), CL_COMPLETE));
+    assert!(data.2.load(Relaxed));
+}
