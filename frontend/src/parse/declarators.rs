@@ -63,8 +63,6 @@ impl Parser<'_> {
         let (name, attributes) = (Token::end(self.span()), specifiers.attributes.clone());
         let mut declarator = Declarator { name, ty: specifiers.ty, params: None, attributes };
         let derivations = self.derivations(&mut declarator, naming)?;
-        let is_synonym = specifiers.class == Some(sym::TYPEDEF) && derivations.is_empty();
-        self.note_base_type(specifiers.ty, is_synonym.then_some(declarator.name.symbol));
         let mut ty = self.apply_vector_size(specifiers.ty, &mut declarator.attributes)?;
         let (span, mut implied_space) = (declarator.name.span, specifiers.implied_space);
         for derivation in derivations {

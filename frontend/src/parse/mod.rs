@@ -22,6 +22,7 @@ mod warnings;
 
 use std::fmt::Display;
 
+use ferrocl_builtins::Scalar;
 use ferrocl_ir::Space;
 use rustc_hash::FxHashMap;
 
@@ -44,8 +45,10 @@ struct Parser<'a> {
     nesting: u32,
     names: scope::Scoped<scope::Meaning>,
     tags: scope::Scoped<scope::Tag>,
-    /// By the alias of their types.
-    early_enums: FxHashMap<Symbol, records::EarlyEnum>,
+    /// By tag, the type that is guessed for an enumeration that is named before its definition.
+    early_enums: &'a mut FxHashMap<Symbol, Scalar>,
+    /// A definition that has corrected such a guess.
+    wrong_guess: Option<Span>,
     /// Everything with linkage, even if it was declared only in a block.
     linked_variables: FxHashMap<Symbol, VariableId>,
     functions: FxHashMap<Symbol, Vec<FunctionId>>,
@@ -62,6 +65,27 @@ struct Parser<'a> {
 pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], tree: &mut Tree, log: &mut Log) {
     let has_generic = tree.options.version >= Version::V2_0;
     tokens.iter_mut().for_each(|token| token.symbol = token.symbol.canonical(has_generic));
+    let (old_log, mut early_enums) = (log.clone(), FxHashMap::default());
+    if parse_once(tokens, pragmas, &mut early_enums, tree, log).is_none() {
+        return;
+    }
+    // Any type may have been built on the wrong guess, so all starts again with the right one.
+    *log = old_log;
+    *tree =
+        Tree { options: tree.options.clone(), origins: std::mem::take(&mut tree.origins), ..Tree::default() };
+    if let Some(span) = parse_once(tokens, pragmas, &mut early_enums, tree, log) {
+        log.error(&tree.origins, span, "the type of this enumeration is needed before its definition");
+    }
+}
+
+/// Gives the definition of an enumeration whose type was guessed wrongly, if there is one.
+fn parse_once(
+    tokens: &[Token],
+    pragmas: &[Pragma],
+    early_enums: &mut FxHashMap<Symbol, Scalar>,
+    tree: &mut Tree,
+    log: &mut Log,
+) -> Option<Span> {
     tree.exprs.reserve(tokens.len());
     let mut parser = Parser {
         tree,
@@ -71,7 +95,8 @@ pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], tree: &mut Tree, log: &mu
         nesting: 0,
         names: scope::Scoped::default(),
         tags: scope::Scoped::default(),
-        early_enums: FxHashMap::default(),
+        early_enums,
+        wrong_guess: None,
         linked_variables: FxHashMap::default(),
         functions: FxHashMap::default(),
         strings: FxHashMap::default(),
@@ -81,6 +106,7 @@ pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], tree: &mut Tree, log: &mu
         data_bytes: 0,
     };
     let _ = parser.scoped(Parser::translation_unit);
+    parser.wrong_guess
 }
 
 impl Parser<'_> {

@@ -9,7 +9,7 @@ use super::declarators::Naming;
 use super::scope::{Meaning, Tag};
 use crate::diagnostics::Result;
 use crate::sources::Span;
-use crate::symbol::{Symbol, sym};
+use crate::symbol::sym;
 use crate::token::Token;
 use crate::types::{Kind, Layout, Member, Record, RecordId, Type};
 
@@ -18,14 +18,6 @@ struct Field {
     name: Token,
     ty: Type,
     attributes: Attributes,
-}
-
-/// A name of an enumeration that is still to be defined, and whose integer type is a guess until then.
-#[derive(Clone, Copy)]
-pub struct EarlyEnum {
-    tag: Symbol,
-    /// Something other than a plain `typedef` has been declared with it.
-    is_used: bool,
 }
 
 impl Parser<'_> {
@@ -55,18 +47,21 @@ impl Parser<'_> {
         let ty = match known {
             _ if keyword.is(sym::ENUM) && self.is(sym::LBRACE) => {
                 let ty = self.enumeration(name, base.map(Type::scalar), attributes.clone())?;
-                if let Some(old) = known {
-                    self.complete_enum(name, old.value.ty, ty)?;
+                if known.is_some_and(|old| old.value.ty.kind != ty.kind)
+                    && let Some(guess) = self.early_enums.get_mut(&name.symbol)
+                {
+                    *guess = ty.scalar();
+                    self.wrong_guess = Some(name.span);
                 }
                 ty
             }
             Some(old) => old.value.ty,
             None if keyword.is(sym::ENUM) => {
-                let ty = self.enum_type(name, base.map_or(Scalar::UInt, Type::scalar));
-                if !name.is_end() {
-                    self.early_enums.insert(ty.alias, EarlyEnum { tag: name.symbol, is_used: false });
-                }
-                ty
+                let scalar = match base {
+                    Some(base) => base.scalar(),
+                    None => *self.early_enums.entry(name.symbol).or_insert(Scalar::UInt),
+                };
+                self.enum_type(name, scalar)
             }
             None => {
                 let (is_union, names) = (keyword.is(sym::UNION), FxHashMap::default());
@@ -213,35 +208,6 @@ impl Parser<'_> {
     fn enum_type(&mut self, tag: Token, scalar: Scalar) -> Type {
         let (ty, name) = (Type::scalar_of(scalar), format!("enum {}", self.spelling(tag.symbol)));
         if tag.is_end() { ty } else { Type { alias: self.tree.origins.symbols.intern(&name), ..ty } }
-    }
-
-    /// Notes a declarator whose base type may be an enumeration that is still to be defined.
-    pub(super) fn note_base_type(&mut self, base: Type, typedef: Option<Symbol>) {
-        let Some(early) = self.early_enums.get_mut(&base.alias) else { return };
-        early.is_used |= typedef.is_none();
-        let early = *early;
-        if let Some(name) = typedef {
-            self.early_enums.entry(name).or_insert(early);
-        }
-    }
-
-    /// Corrects the `typedef`s that came before an enumeration's definition. Nothing else can be corrected.
-    fn complete_enum(&mut self, tag: Token, guess: Type, ty: Type) -> Result<()> {
-        let names: Vec<_> = self.early_enums.extract_if(|_, early| early.tag == tag.symbol).collect();
-        if guess.kind != ty.kind && names.iter().any(|(_, early)| early.is_used) {
-            let message = "an enumeration that is used before its definition must be of type";
-            return Err(self.type_error(tag.span, message, Type::of(guess.kind)));
-        }
-        for (symbol, _) in names {
-            if let Some(old) = self.names.get_here(symbol)
-                && let Meaning::Typedef(named) = old.value
-                && named.kind == guess.kind
-            {
-                let name = Token { symbol, span: old.span, ..tag };
-                self.names.bind(name, Meaning::Typedef(Type { kind: ty.kind, ..named }));
-            }
-        }
-        Ok(())
     }
 }
 

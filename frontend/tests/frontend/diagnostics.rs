@@ -137,7 +137,7 @@ fn wrong_programs_are_refused() {
         ("void f(void) { struct { int n, v[]; } s = {1, {2}}; }", "only a static variable"),
         ("constant struct { int n, v[]; } s[] = {{1, {2}}};", "nested flexible array"),
         ("constant struct { int n, v[]; } s = {1, 2};", "requires brace-enclosed"),
-        ("typedef enum e E; struct s { E *p; }; enum e { A = -1 };", "used before its definition"),
+        ("enum e; enum e { A = sizeof(enum e) == 4 ? 1L << 40 : 1 };", "needed before its definition"),
         ("struct s { struct s inner; };", "incomplete type"),
         ("kernel int k(void) { return 0; }", "void return type"),
         ("kernel void k(int *p) {}", "pointer arguments to kernel functions"),

@@ -19,7 +19,10 @@ kernel void helper(global int *out) { *out += 0; }
 int (twice)(int x) { return 2 * x; }
 typedef enum sense Sense;
 typedef Sense Direction;
+struct heading { Sense *sense; };
+int is_down(Sense);
 enum sense { DOWN = -1, UP = 1 };
+int is_down(Sense sense) { return sense < 0; }
 enum tiny : uchar;
 constant float fallbacks[] = {0.0f ?: 2.0f, -1.5f ?: 2.0f, -3 ?: 2};
 
@@ -58,6 +61,8 @@ TEST {
     HAS_TYPE((_Float16)one, half);
     Direction down = DOWN * one;
     CHECK(down < 0 && (Sense)DOWN < 0 && sizeof(enum tiny) == 1);
+    struct heading heading = {&down};
+    CHECK(*heading.sense < 0 && is_down(down));
     CHECK(_Alignof(aligned) == 64 && sizeof(struct { char c; typeof(aligned) m; }) == 2);
     char bracketed[] = ("ab" "c"), rows[][3] = {(("de")), ("fg")[1]};
     CHECK(((twice))(one) == 2 && ((min)(one, 2)) == 1 && sizeof bracketed == 4 && bracketed[2 * one] == 'c');
