@@ -104,14 +104,14 @@ fn translate(source: &Source, options: &Options, stage: Stage) -> Outcome<Object
         return Outcome::new(None, log);
     };
     let mut second_log = log.clone();
-    parse::parse(&mut preprocessed.tokens, &preprocessed.pragmas, &mut tree, &mut log);
+    parse::parse(&mut preprocessed.tokens, &preprocessed.pragmas, stage, &mut tree, &mut log);
     // The specification's default is 1.2, but PoCL's is 3.0, and programs written for it do not say so.
     if log.errors() > second_log.errors() && !options.names_version {
         let options = Options { version: Version::V3_0, ..tree.options };
         tree = Tree { options, origins: tree.origins, ..Tree::default() };
         second_log
             .advise("the source is not valid OpenCL C 1.2, so it is read as 3.0; '-cl-std=CL3.0' says so");
-        parse::parse(&mut preprocessed.tokens, &preprocessed.pragmas, &mut tree, &mut second_log);
+        parse::parse(&mut preprocessed.tokens, &preprocessed.pragmas, stage, &mut tree, &mut second_log);
         if second_log.errors() < log.errors() {
             log = second_log;
         }

@@ -124,7 +124,8 @@ impl Parser<'_> {
         variable.align = variable.align.max(attributes.align);
         ty = variable.ty;
         if initialiser.is_none() && self.eat(sym::ASSIGN) {
-            initialiser = Some(self.initialiser(&mut ty)?);
+            let is_static = ty.space != Some(Space::Private);
+            initialiser = Some(self.initialiser(&mut ty, is_static)?);
             self.tree.variables[id].ty = ty;
         }
         if !self.tree.types.is_complete(ty) && (!is_extern || initialiser.is_some()) {
@@ -152,14 +153,11 @@ impl Parser<'_> {
 
     /// Gives whether the variable is automatic, and so must be initialised when control gets here.
     pub(super) fn set_initialiser(&mut self, id: VariableId, initialiser: Initialiser) -> Result<bool> {
-        let Variable { name, ty, span, .. } = self.tree.variables[id];
-        if initialiser.flexible_end > 0 && (name == sym::EMPTY || ty.space == Some(Space::Private)) {
-            return Err(self.error(span, "only a static variable's flexible array member can be initialized"));
-        }
         let Storage::Static(linkage, _) = self.tree.variables[id].storage else {
             self.tree.variables[id].storage = Storage::Automatic(Some(initialiser));
             return Ok(true);
         };
+        let Variable { ty, span, .. } = self.tree.variables[id];
         self.data_bytes += self.tree.types.size(ty).max(initialiser.flexible_end);
         if self.data_bytes > limits::DATA_BYTES {
             return Err(self.error(span, limits::too_much_data()));

@@ -151,7 +151,7 @@ impl Parser<'_> {
     }
 
     fn compound_literal(&mut self, mut ty: Type, span: Span) -> Result<ExprId> {
-        let initialiser = self.initialiser(&mut ty)?;
+        let initialiser = self.initialiser(&mut ty, false)?;
         let (space, storage) = match (self.body.function, ty.space) {
             (Some(_), None | Some(Space::Private)) => (Space::Private, Storage::Automatic(None)),
             (None, None | Some(Space::Global)) if self.default_space() == Space::Generic => {

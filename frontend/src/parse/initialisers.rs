@@ -9,6 +9,7 @@ use super::Parser;
 use super::conversions::Purpose;
 use crate::diagnostics::Result;
 use crate::limits;
+use crate::preprocess::Stage;
 use crate::sources::Span;
 use crate::symbol::sym;
 use crate::token::{Token, TokenKind};
@@ -32,6 +33,8 @@ type Offsets = SmallVec<[u64; 2]>;
 #[derive(Default)]
 struct Draft {
     initialiser: Initialiser,
+    /// It is for a static variable, which may be larger than its type.
+    may_grow: bool,
     /// How many braces are open.
     depth: u32,
     /// Where the furthest value ends.
@@ -54,8 +57,9 @@ impl Draft {
 
 impl Parser<'_> {
     /// Reads the initialiser of an object, and completes its type if that is an array of unknown length.
-    pub(super) fn initialiser(&mut self, ty: &mut Type) -> Result<Initialiser> {
-        let (span, mut draft) = (self.span(), Draft { distances: smallvec![0], ..Draft::default() });
+    pub(super) fn initialiser(&mut self, ty: &mut Type, may_grow: bool) -> Result<Initialiser> {
+        let (span, mut draft) =
+            (self.span(), Draft { may_grow, distances: smallvec![0], ..Draft::default() });
         if !self.tree.types.is_complete(*ty) && !ty.is_array() {
             return Err(self.type_error(span, "variable has incomplete type", *ty));
         }
@@ -253,25 +257,36 @@ impl Parser<'_> {
         draft: &mut Draft,
     ) -> Result<()> {
         let (span, old_end) = (self.span(), draft.initialiser.flexible_end);
+        let fault = if self.is(sym::LBRACE) && self.second().is(sym::RBRACE) {
+            None
+        } else if !self.is(sym::LBRACE) && !self.is_string_for(ty) {
+            Some("flexible array requires brace-enclosed initializer")
+        } else if !is_outermost {
+            Some("a nested flexible array member cannot be initialized")
+        } else {
+            (!draft.may_grow).then_some("only a static variable's flexible array member can be initialized")
+        };
+        match fault {
+            // A binary may be from a release that dropped such values with a warning.
+            Some(_) if self.stage == Stage::Preprocessed => return self.discard_item(),
+            Some(fault) => return Err(self.error(span, fault)),
+            None => {}
+        }
         if is_outermost && old_end > offset {
             let old = self.tree.types.array(Type::scalar_of(Scalar::Char), Some(old_end - offset));
             self.forget(old, &[offset], draft);
         }
         let length = if self.is(sym::LBRACE) {
             self.braced(ty, offset, draft)?
-        } else if self.is_string_for(ty) {
-            self.string_initialiser(ty, offset, draft)?
         } else {
-            return Err(self.error(span, "flexible array requires brace-enclosed initializer"));
+            self.string_initialiser(ty, offset, draft)?
         };
-        if length == 0 {
-            return Ok(());
+        if let Some((element, _)) = self.tree.types.elements(ty)
+            && length > 0
+        {
+            let whole = self.array_of(element, Some(length), span)?;
+            draft.initialiser.flexible_end = offset + self.tree.types.size(whole);
         }
-        let (true, Some((element, _))) = (is_outermost, self.tree.types.elements(ty)) else {
-            return Err(self.error(span, "a nested flexible array member cannot be initialized"));
-        };
-        let whole = self.array_of(element, Some(length), span)?;
-        draft.initialiser.flexible_end = offset + self.tree.types.size(whole);
         Ok(())
     }
 

@@ -27,7 +27,7 @@ use ferrocl_ir::Space;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostics::{Log, Reported, Result};
-use crate::preprocess::Pragma;
+use crate::preprocess::{Pragma, Stage};
 use crate::sources::Span;
 use crate::symbol::{Symbol, sym};
 use crate::token::Token;
@@ -41,6 +41,7 @@ struct Parser<'a> {
     tree: &'a mut Tree,
     log: &'a mut Log,
     tokens: &'a [Token],
+    stage: Stage,
     at: usize,
     nesting: u32,
     names: scope::Scoped<scope::Meaning>,
@@ -62,18 +63,18 @@ struct Parser<'a> {
 }
 
 /// Fills `tree`, which is only fit for lowering if no error is in the log afterwards.
-pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], tree: &mut Tree, log: &mut Log) {
+pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], stage: Stage, tree: &mut Tree, log: &mut Log) {
     let has_generic = tree.options.version >= Version::V2_0;
     tokens.iter_mut().for_each(|token| token.symbol = token.symbol.canonical(has_generic));
     let (old_log, mut early_enums) = (log.clone(), FxHashMap::default());
-    if parse_once(tokens, pragmas, &mut early_enums, tree, log).is_none() {
+    if parse_once(tokens, pragmas, stage, &mut early_enums, tree, log).is_none() {
         return;
     }
     // Any type may have been built on the wrong guess, so all starts again with the right one.
     *log = old_log;
     *tree =
         Tree { options: tree.options.clone(), origins: std::mem::take(&mut tree.origins), ..Tree::default() };
-    if let Some(span) = parse_once(tokens, pragmas, &mut early_enums, tree, log) {
+    if let Some(span) = parse_once(tokens, pragmas, stage, &mut early_enums, tree, log) {
         log.error(&tree.origins, span, "the type of this enumeration is needed before its definition");
     }
 }
@@ -82,6 +83,7 @@ pub fn parse(tokens: &mut [Token], pragmas: &[Pragma], tree: &mut Tree, log: &mu
 fn parse_once(
     tokens: &[Token],
     pragmas: &[Pragma],
+    stage: Stage,
     early_enums: &mut FxHashMap<Symbol, Scalar>,
     tree: &mut Tree,
     log: &mut Log,
@@ -91,6 +93,7 @@ fn parse_once(
         tree,
         log,
         tokens,
+        stage,
         at: 0,
         nesting: 0,
         names: scope::Scoped::default(),

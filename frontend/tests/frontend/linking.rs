@@ -1,6 +1,6 @@
 //! Separate compilation, and what a module says of its kernels and variables.
 
-use ferrocl_frontend::{Outcome, link};
+use ferrocl_frontend::{Outcome, Unit, link, restore};
 use ferrocl_ir::{ArgKind, Module, SourceShape, Space};
 
 use crate::{assert_fails, build, compile, value};
@@ -109,4 +109,14 @@ fn overloads_link_whichever_typedef_names_a_struct() {
     let user = format!("{types} int f(B); kernel void k(global B *out) {{ out->a = f(*out); }}");
     let library = format!("{types} int f(A a) {{ return a.a; }}");
     value(link_all(&[user.as_str(), library.as_str()]));
+}
+
+#[test]
+fn a_binary_drops_the_values_that_a_flexible_array_member_cannot_take() {
+    let text = "typedef struct { int n, v[]; } S; constant S rows[2] = {{1, {7}}, {2, 8}};
+        kernel void k(global int *out) { S own = {3, {9}}; *out = rows[*out].n + own.n; }";
+    let object = value(restore(&Unit { options: String::new(), text: text.to_owned() }));
+    let module = value(link(&[&object]));
+    let rows = module.globals.values().next().unwrap();
+    assert_eq!((rows.size, &rows.data[..]), (8, &[1, 0, 0, 0, 2][..]));
 }
