@@ -37,6 +37,8 @@ struct Draft {
     may_grow: bool,
     /// How many braces are open.
     depth: u32,
+    /// How many values there were when the innermost opened. None of those shows within it.
+    outer_values: usize,
     /// Where the furthest value ends.
     end: u64,
     /// The values before the last designator all lie below this offset.
@@ -148,6 +150,7 @@ impl Parser<'_> {
     /// Reads `{ ... }`, and gives how many of the object's own parts it reaches.
     fn braced(&mut self, ty: Type, offset: u64, draft: &mut Draft) -> Result<u64> {
         let open = self.next();
+        let outer_values = std::mem::replace(&mut draft.outer_values, draft.initialiser.values.len());
         draft.depth += 1;
         let length = self.nested(|parser| {
             if parser.is_string_for(ty) {
@@ -163,6 +166,7 @@ impl Parser<'_> {
             }
         })?;
         draft.depth -= 1;
+        draft.outer_values = outer_values;
         self.expect(sym::RBRACE)?;
         Ok(length)
     }
@@ -341,15 +345,16 @@ impl Parser<'_> {
             return;
         }
         let (size, mut is_enclosed) = (self.tree.types.size(ty), false);
-        draft.initialiser.values.retain(|&(at, value)| {
-            let end = at + self.tree.types.size(self.ty(value));
+        let dropped = draft.initialiser.values.extract_if(draft.outer_values.., |&mut (at, value)| {
             let Some(&start) = starts.get(starts.partition_point(|&start| start + size <= at)) else {
-                return true;
+                return false;
             };
+            let end = at + self.tree.types.size(self.ty(value));
             let is_inside = start <= at && end <= start + size;
             is_enclosed |= !is_inside && start < end;
-            !is_inside
+            is_inside
         });
+        dropped.for_each(drop);
         // A value for something larger stays, so the parts are zeroed after it. A vector's braces fill all of it.
         if is_enclosed && !ty.is_vector() {
             let span = self.span();
