@@ -50,7 +50,7 @@ fn waits(function: &Function, label: Label, observes: Observes) -> bool {
         return false;
     }
     let mut observed = vec![false; function.values.len()];
-    let (mut decides, mut places) = (Vec::new(), Vec::new());
+    let (mut decides, mut places) = (Vec::new(), FxHashSet::default());
     while spread(function, label, observes, &mut observed, false, &mut decides, &mut places) {}
     let is_inner =
         |target: Label| function.contains(body, &mut |inst| function.op(inst).construct() == Some(target));
@@ -116,6 +116,14 @@ fn is_last_seen(function: &Function, label: Label, place: Place, value: Value) -
     is_read
 }
 
+/// The base, index and offset of an access's first byte.
+type Start = (Value, Option<Value>, i32);
+
+fn start(access: Access, args: &[Value]) -> Start {
+    let Place { base, index, .. } = Place::new(access, args);
+    (base, index, access.offset)
+}
+
 /// Marks the values that depend on observed ones, lists the labels that are broken to and the places that are stored
 /// to because of them, and tells whether it found more.
 fn spread(
@@ -125,7 +133,7 @@ fn spread(
     observed: &mut [bool],
     is_decided: bool,
     decides: &mut Vec<Label>,
-    places: &mut Vec<Place>,
+    places: &mut FxHashSet<Start>,
 ) -> bool {
     let mut changed = false;
     for &inst in function.constructs[label].regions.iter().flatten() {
@@ -136,13 +144,8 @@ fn spread(
                 decides.push(target);
                 changed = true;
             }
-            Op::Store(access) if (depends || is_decided) && !places.contains(&Place::new(access, args)) => {
-                places.push(Place::new(access, args));
-                changed = true;
-            }
-            Op::Load(access) => {
-                depends |= places.iter().any(|place| place.distance(Place::new(access, args)) == Some(0));
-            }
+            Op::Store(access) if depends || is_decided => changed |= places.insert(start(access, args)),
+            Op::Load(access) => depends |= places.contains(&start(access, args)),
             Op::Continue(_) => {
                 for (param, arg) in function.constructs[label].params.iter().zip(args) {
                     changed |=
