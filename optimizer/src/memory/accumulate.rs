@@ -4,13 +4,15 @@
 //! and for integers their order does not matter. So they need no lock, and threads do not fight over cache lines.
 
 use ferrocl_ir::abi::BUFFER_SLACK;
-use ferrocl_ir::{Access, Atomic, Binary, EntityRef, Function, Inst, Mem, Op, Space, Type, Value};
-use rustc_hash::FxHashMap;
+use ferrocl_ir::{
+    Access, Atomic, Binary, EntityRef, Func, Function, Inst, Mem, Op, Space, Type, Value, ValueRange,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::alias::Place;
 use crate::Specialization;
-use crate::rewrite::replace;
+use crate::rewrite::{exits, replace};
 use crate::scalar::{Facts, Program};
 
 /// A worker's copy of a buffer. The worker fills it with the neutral element of `join` before its first box, and
@@ -28,13 +30,14 @@ pub struct Accumulator {
 /// Moves the updates of every buffer that suits into the arena.
 pub fn accumulate(program: &mut Program, facts: &mut Facts) -> Vec<Accumulator> {
     let copiable = &facts.specialization.copiable;
-    if copiable.is_empty()
-        || program.functions().any(|function| reaches_any_buffer(function, facts.specialization))
-    {
+    if copiable.is_empty() {
         return Vec::new();
     }
     let mut kinds = FxHashMap::default();
     program.functions().for_each(|function| survey(function, &mut kinds));
+    if kinds.values().all(Option::is_none) || reaches_any_buffer(program, facts.specialization) {
+        return Vec::new();
+    }
     let accumulator = |&(argument, room): &(u32, u32)| {
         let (join, element) = (*kinds.get(&argument)?)?;
         // An update that strays a little is as harmless as it is beside the buffer itself.
@@ -48,14 +51,76 @@ pub fn accumulate(program: &mut Program, facts: &mut Facts) -> Vec<Accumulator> 
     accumulators
 }
 
-/// Whether a function follows a pointer of unknown origin, such as one that an earlier kernel has kept.
-fn reaches_any_buffer(function: &Function, spec: &Specialization) -> bool {
-    function.contains(function.body(), &mut |inst| {
-        function.op(inst).access().is_some_and(|access| {
-            !matches!(access.space, Space::Private | Space::Local)
-                && Place::new(access, function.args(inst)).object(function, spec).is_none()
-        })
-    })
+/// A value of a callee, or else of the kernel.
+type Node = (Option<Func>, Value);
+
+/// Whether the program follows a pointer of unknown origin, such as one that an earlier kernel has kept. What a
+/// `constant` pointer leads to is never updated.
+fn reaches_any_buffer(program: &Program, spec: &Specialization) -> bool {
+    let callees = program.callees.iter().filter_map(|(func, callee)| Some((Some(func), callee.as_ref()?)));
+    let functions: FxHashMap<Option<Func>, &Function> = callees.chain([(None, &program.kernel)]).collect();
+    // What each parameter, and each result of a construct, may be given.
+    let mut sources: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
+    let mut waiting: Vec<Node> = Vec::new();
+    for (&func, &function) in &functions {
+        let mut flow = |owner: Option<Func>, targets: ValueRange, values: &[Value]| {
+            for (target, &value) in targets.iter().zip(values) {
+                sources.entry((owner, target)).or_default().push((func, value));
+            }
+        };
+        function.walk(function.body(), &mut |inst| {
+            let (op, args) = (function.op(inst), function.args(inst));
+            match op {
+                Op::Call(callee) if let Some(called) = functions.get(&Some(callee)) => {
+                    flow(Some(callee), called.params(), args)
+                }
+                Op::Loop(label) | Op::Continue(label) => flow(func, function.constructs[label].params, args),
+                _ => {}
+            }
+            if let Some(label) = op.construct() {
+                exits(function, label).for_each(|values| flow(func, function.results(inst), values));
+            }
+            if op.access().is_some_and(|access| matches!(access.space, Space::Global | Space::Generic)) {
+                waiting.push((func, args[0]));
+            }
+        });
+    }
+    let mut visited = FxHashSet::default();
+    while let Some((func, pointer)) = waiting.pop() {
+        if !visited.insert((func, pointer)) {
+            continue;
+        }
+        if let Some(given) = sources.get(&(func, pointer)) {
+            waiting.extend_from_slice(given);
+        } else if let Some(operands) = made_from(functions[&func], pointer, spec) {
+            waiting.extend(operands.into_iter().map(|operand| (func, operand)));
+        } else {
+            return true;
+        }
+    }
+    false
+}
+
+/// The operands whose object a pointer keeps. An object's own address has none, and `None` is an unknown origin.
+fn made_from(function: &Function, pointer: Value, spec: &Specialization) -> Option<Vec<Value>> {
+    let is_number = |value: Value| {
+        matches!(
+            function.def(value),
+            Some((Op::Const(_) | Op::Query(..) | Op::Convert(_) | Op::Binary(Binary::Mul | Binary::Shl), _))
+        )
+    };
+    match function.def(pointer)? {
+        (Op::Binary(Binary::Add | Binary::Sub), &[a, b]) if is_number(b) => Some(vec![a]),
+        (Op::Binary(Binary::Add), &[a, b]) => Some(vec![if is_number(a) { b } else { a }]),
+        (Op::Select, &[_, a, b]) if function.constant(a) == Some(0) => Some(vec![b]),
+        (Op::Select, &[_, a, b]) if function.constant(b) == Some(0) => Some(vec![a]),
+        (Op::Select, &[_, a, b]) => Some(vec![a, b]),
+        _ if is_number(pointer) => None,
+        _ => {
+            let place = Place { base: pointer, index: None, access: Access::new(Mem::U8, Space::Global) };
+            place.object(function, spec).map(|_| Vec::new())
+        }
+    }
 }
 
 /// How all updates of a buffer are joined, or `None` if it is used in any other way.

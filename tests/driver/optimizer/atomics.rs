@@ -155,3 +155,36 @@ fn a_lock_whose_outcome_is_kept_in_memory_does_not_hang() {
     count_under_lock("own[i] = 1; while (own[i]) own[i] = atomic_xchg(lock, 1);");
     count_under_lock("while (!own[i]) if (!atomic_xchg(lock, 1)) own[i] = 1;");
 }
+
+#[test]
+fn a_kept_address_of_a_counter_is_followed_through_choices_and_loops() {
+    let context = crate::harness::context();
+    for read in [
+        "*(n > 5 ? x : old)",
+        "*(n > 5 ? 0 : old)",
+        "((global uchar *)old)[get_global_offset(0)]",
+        "({ global uint *p = x; for (int i = 0; i < n; i++) { x[i + 1] = *p; p = old; } *p; })",
+    ] {
+        let source = format!(
+            "kernel void k(global ulong *kept, global uint *counter, global uint *x, int n) {{
+                if (get_global_id(0) != 0) return;
+                global uint *old = (global uint *)*kept;
+                atomic_add(counter, 7);
+                *kept = {read};
+            }}
+            kernel void keep(global ulong *kept, global uint *counter, global uint *x, int n) {{
+                *kept = (ulong)counter;
+            }}"
+        );
+        let (kept, counter) = (context.buffer(&[0u64]).unwrap(), context.buffer(&[0u32]).unwrap());
+        let x = context.buffer(&[0u32; 4]).unwrap();
+        let (program, queue) = (context.build(source, "").unwrap(), context.queue().unwrap());
+        for (name, items) in [("keep", 1), ("k", ITEMS)] {
+            let mut kernel = program.kernel(name).unwrap();
+            kernel.set_memory(0, &kept).and(kernel.set_memory(1, &counter)).unwrap();
+            kernel.set_memory(2, &x).and(kernel.set_value(3, 2)).unwrap();
+            queue.launch(&kernel, &ferrocl_client::Range::new(&[items], &[])).unwrap();
+        }
+        assert_eq!(queue.read::<u64>(&kept).unwrap(), [7], "{read}");
+    }
+}
