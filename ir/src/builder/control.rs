@@ -9,7 +9,7 @@
 use std::mem::take;
 
 use super::{Builder, NOWHERE, Region, Scope};
-use crate::{Construct, Def, EntityRef, Function, Hint, Inst, Label, Op, Type, Value, Values};
+use crate::{Binary, Construct, Def, EntityRef, Function, Hint, Inst, Label, Op, Type, Value, Values};
 
 /// The most that both sides of a choice may cost together for it to become selects.
 const SELECT_COST: u32 = 12;
@@ -180,12 +180,26 @@ impl Builder {
         region.op = Op::Block(label);
         let Some(first) = params.iter().next() else { return };
         // Only instructions made since the loop opened can name its parameters, and they are the last.
-        let mut start = self.function.operands.len();
-        self.function
-            .walk(&region.insts, &mut |inst| start = start.min(self.function.insts[inst].first_arg as usize));
+        let (mut start, mut counts) = (self.function.operands.len(), Vec::new());
+        self.function.walk(&region.insts, &mut |inst| {
+            let data = &self.function.insts[inst];
+            start = start.min(data.first_arg as usize);
+            if let Op::Binary(Binary::Shl | Binary::Shr | Binary::UShr | Binary::Rotl) = data.op {
+                counts.push(data.first_arg as usize + 1);
+            }
+        });
         for operand in &mut self.function.operands[start..] {
             if let Some(&value) = operand.index().checked_sub(first.index()).and_then(|at| initial.get(at)) {
                 *operand = value;
+            }
+        }
+        // Whatever reads a constant shift count relies on its being below the width.
+        for at in counts {
+            let count = self.function.operands[at];
+            if let Some(bits) = self.known(count) {
+                let ty = self.ty(count);
+                let reduced = self.constant(ty, bits % u64::from(ty.bits()));
+                self.function.operands[at] = reduced;
             }
         }
     }

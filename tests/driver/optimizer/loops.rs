@@ -90,3 +90,19 @@ fn an_inner_loop_sees_the_bound_that_the_outer_one_writes() {
     let test = test(source, [ITEMS]).update(&[7; ITEMS], &[27; ITEMS]).update(&[0; ITEMS], &[5; ITEMS]);
     test.buffer(&[1, 2, 3, 4]).scalar(5).run();
 }
+
+#[test]
+fn a_shift_count_wraps_in_a_loop_that_never_repeats() {
+    let source = "kernel void k(global ulong *out, global const uint *in) {
+        uint g = get_global_id(0), x = in[g], none = 0, all = 32, three = 35, high, left, right;
+        ulong last = -1, top;
+        for (int once = 1;; none++, all--, three++, last++) {
+            high = x >> three << three;
+            left = x << none, right = x >> all;
+            top = (ulong)x << last;
+            if (once) break;
+        }
+        vstore3((ulong3)(x - high, left + right, top << 3), g, out);
+    }";
+    test(source, [2]).expect(&[5u64, 202, 0, 6, 204, 0]).buffer(&[101u32, 102]).run();
+}
