@@ -27,6 +27,18 @@ pub struct LaunchShape<'a> {
     pub hot: bool,
 }
 
+impl LaunchShape<'_> {
+    /// Whether an address in one of the buffers is also passed by value. The kernel's code shows only a number,
+    /// yet a pointer less that number is a distance, which may be added to a pointer into any other object.
+    fn passes_address(&self) -> bool {
+        self.arguments.as_chunks::<8>().0.iter().enumerate().any(|(at, &word)| {
+            let number = u64::from_le_bytes(word);
+            self.buffers.iter().all(|buffer| buffer.offset as usize != 8 * at)
+                && self.buffers.iter().any(|buffer| number.wrapping_sub(buffer.start) <= buffer.bytes)
+        })
+    }
+}
+
 /// The addresses that an argument may reach.
 #[derive(Clone, Copy, Debug)]
 pub struct Buffer {
@@ -110,6 +122,7 @@ impl Specialization {
 
     pub fn new(profile: &Profile, launch: &LaunchShape) -> Specialization {
         let LaunchShape { global_size, global_offset, buffers, hot, .. } = *launch;
+        let reaches_other_memory = launch.reaches_other_memory || launch.passes_address();
         let items = global_size.iter().fold(1, |items: u64, &size| items.saturating_mul(size));
         let narrow_ids =
             (0..3).all(|axis| global_size[axis].saturating_add(global_offset[axis]) < NARROW_LIMIT);
@@ -127,7 +140,7 @@ impl Specialization {
         let largest_copy = LARGEST_COPY.min(items.saturating_mul(4) / launch.threads.max(1) as u64);
         let copiable = buffers
             .iter()
-            .filter(|_| profile.updates_atomically && thorough && !launch.reaches_other_memory)
+            .filter(|_| profile.updates_atomically && thorough && !reaches_other_memory)
             .filter(|buffer| buffer.is_own && buffer.bytes <= largest_copy && is_alone(buffer))
             .map(|buffer| (buffer.offset, buffer.bytes.next_power_of_two() as u32));
         let places = profile.fixed_arguments.iter().chain(profile.integer_arguments.iter().filter(|_| hot));
@@ -140,11 +153,10 @@ impl Specialization {
             global_size: global_size.map(|size| is_known(size).then_some(size as u32)),
             no_offset: global_offset == [0; 3],
             narrow_ids,
-            narrow_buffers: !launch.reaches_other_memory
-                && buffers.iter().all(|buffer| buffer.bytes < NARROW_LIMIT),
+            narrow_buffers: !reaches_other_memory && buffers.iter().all(|buffer| buffer.bytes < NARROW_LIMIT),
             has_slack: buffers.iter().all(|buffer| buffer.is_own),
             copiable: copiable.collect(),
-            overlapping: (!launch.reaches_other_memory).then(|| overlapping.collect()),
+            overlapping: (!reaches_other_memory).then(|| overlapping.collect()),
             pointers: Vec::new(),
             exceeds_cache: thorough
                 && buffers.iter().map(|buffer| buffer.bytes).sum::<u64>() > launch.cache_bytes,

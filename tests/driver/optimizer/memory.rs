@@ -302,3 +302,33 @@ fn a_table_of_distances_in_elements_chooses_a_buffer() {
         .update(&zeros, &table(ITEMS, |i| [5, 0][i % 2]))
         .run();
 }
+
+#[test]
+fn the_distance_from_an_address_that_is_passed_by_value_indexes_another_buffer() {
+    let source = "typedef struct { global uchar *in, *out; } Pair;
+    kernel void keep(global uchar *out, global uchar *in, global ulong *kept) {
+        kept[0] = (ulong)in, kept[1] = (ulong)out;
+    }
+    kernel void k(global uchar *out, global uchar *in, Pair pair) {
+        int g = get_global_id(0);
+        out[g] = 1;
+        pair.out[in + g - pair.in] = 5;
+        out[g] += 1;
+    }";
+    for settings in ["hot=0", "hot=1"] {
+        let context = crate::harness::context_with(settings).unwrap();
+        let [out, input] = [[0u8; ITEMS]; 2].map(|zeros| context.buffer(&zeros).unwrap());
+        let kept = context.buffer(&[0u64; 2]).unwrap();
+        let (program, queue) = (context.build(source, "").unwrap(), context.queue().unwrap());
+        let [mut keep, mut kernel] = ["keep", "k"].map(|name| program.kernel(name).unwrap());
+        for kernel in [&mut keep, &mut kernel] {
+            kernel.set_memory(0, &out).and(kernel.set_memory(1, &input)).unwrap();
+        }
+        keep.set_memory(2, &kept).unwrap();
+        queue.launch(&keep, &ferrocl_client::Range::new(&[1], &[])).unwrap();
+        let pair = queue.read::<u64>(&kept).unwrap();
+        kernel.set_value(2, [pair[0], pair[1]]).unwrap();
+        queue.launch(&kernel, &ferrocl_client::Range::new(&[ITEMS], &[])).unwrap();
+        assert_eq!(queue.read::<u8>(&out).unwrap(), [6; ITEMS]);
+    }
+}
