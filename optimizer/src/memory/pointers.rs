@@ -172,7 +172,10 @@ impl Pointers {
             Op::Undef => return Info::UNREACHED,
             Op::Alloca { .. } => return object(Object::Private(result)),
             Op::Select => return arg(1).join(arg(2)),
-            _ if let Some(space) = space_of(op, facts) => return object(Object::Shared(op, space)),
+            // The host's memory, or a constant array of bytes, may start anywhere.
+            _ if let Some(space) = space_of(op, facts) => {
+                return Info { zeros: 0, ..object(Object::Shared(op, space)) };
+            }
             _ if !op.is_pure() => return Info::opaque(function.ty(result)),
             // Taking away what may be a pointer may leave a distance, to be added to some other object.
             Op::Binary(Binary::Sub) if is_pointer(0) && is_foreign(1) => Origin::Mixed,

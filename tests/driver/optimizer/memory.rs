@@ -332,3 +332,17 @@ fn the_distance_from_an_address_that_is_passed_by_value_indexes_another_buffer()
         assert_eq!(queue.read::<u8>(&out).unwrap(), [6; ITEMS]);
     }
 }
+
+/// The two arrays of one byte lie side by side, so one has an odd address.
+#[test]
+fn the_low_bits_of_an_address_index_a_private_array() {
+    let source = "typedef struct __attribute__((packed)) { uint word; } Unaligned;
+    constant uchar first[1] = {1}, second[1] = {2};
+    kernel void k(global uint *out) {
+        uchar staged[8];
+        for (int j = 0; j < 8; j++) staged[j] = j;
+        size_t g = get_global_id(0), skew = (size_t)(g & 1 ? first : second) & 3;
+        out[g] = ((Unaligned *)(staged + skew))->word == 0x03020100 + 0x01010101 * skew;
+    }";
+    test(source, [ITEMS]).expect(&[1u32; ITEMS]).run();
+}
