@@ -256,7 +256,7 @@ fn clEnqueueFillImage(
     let (format, colour) = (image.as_image()?.format, colour.cast::<u32>());
     let colour =
         colour.slice(format.colour_words()).ok_or_else(|| error!(CL_INVALID_VALUE, "the colour is null"))?;
-    Ok(image.pixels(origin, extent)?.fill(format.pack(&colour)?).command(CL_COMMAND_FILL_IMAGE))
+    Ok(image.pixels(origin, extent)?.fill(format.pack(&colour)).command(CL_COMMAND_FILL_IMAGE))
 }
 
 #[apply(create!)]

@@ -4,7 +4,7 @@ use ferrocl_builtins::image;
 use opencl_sys::*;
 
 use super::{Image, flags};
-use crate::threads::workspace::run_compiler;
+use crate::threads::workspace::in_default_environment;
 use crate::{Result, require};
 
 /// A channel order and a channel type that the specification allows together.
@@ -58,10 +58,9 @@ impl Format {
     }
 
     /// The pixel for a colour of floats or integers, as the format calls for.
-    pub fn pack(self, colour: &[u32]) -> Result<Vec<u8>> {
+    pub fn pack(self, colour: &[u32]) -> Vec<u8> {
         let colour = std::array::from_fn(|channel| colour.get(channel).copied().unwrap_or(0));
-        // This folds the code of `write_image*`, which must not meet the host's rounding mode or traps.
-        run_compiler(|| Ok(self.0.pack(colour)))
+        in_default_environment(|| self.0.pack(colour))
     }
 
     /// Whether an image of this format can share its memory with one of the other.

@@ -67,13 +67,18 @@ unsafe extern "C" {
 const DEFAULT_ENVIRONMENT: *const FloatEnvironment = usize::MAX as _;
 
 fn on_stack<T>(stack: &mut DefaultStack, work: impl FnOnce() -> T) -> T {
+    in_default_environment(|| corosensei::on_stack(stack, work))
+}
+
+/// Keeps the host's rounding mode and floating-point traps away from `work`.
+pub fn in_default_environment<T>(work: impl FnOnce() -> T) -> T {
     let mut host = FloatEnvironment::default();
     // SAFETY: `host` is large enough, and the default environment is the one that Rust assumes.
     unsafe {
         fegetenv(&mut host);
         fesetenv(DEFAULT_ENVIRONMENT);
     }
-    let result = corosensei::on_stack(stack, work);
+    let result = work();
     // SAFETY: this is the environment that the thread came with.
     unsafe { fesetenv(&host) };
     result
