@@ -9,6 +9,11 @@ pub const LOCAL_SLACK: usize = 4096;
 /// Generated code may read this many bytes on either side of a buffer that the driver has allocated.
 pub const BUFFER_SLACK: usize = 512;
 
+/// The size of the memory that [`crate::Query::Scratch`] gives a group of this many work-items.
+pub fn scratch_bytes(items: u64) -> u64 {
+    8 * items + 128
+}
+
 /// Runs the work-items in `bounds`. `arena` and `local` (the memory for local arguments) belong to the worker, and
 /// `local` follows the arena closely.
 pub type Entry =

@@ -355,7 +355,7 @@ pub enum Query {
     /// The address and the size of the memory for local arguments. They take dimension 0.
     LocalMemory,
     LocalBytes,
-    /// The address of `Local` memory for collectives, with 8 bytes for each work-item of the group and 128
-    /// more. It is not counted against the device's local memory. Takes dimension 0.
+    /// The address of `Local` memory for collectives, of [`crate::abi::scratch_bytes`]. It is not counted
+    /// against the device's local memory. Takes dimension 0.
     Scratch,
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ferrocl_ir::abi::scratch_bytes;
 use ferrocl_ir::{ArgKind, Space};
 
 use super::cells::{Cells, LOCAL};
@@ -203,7 +204,7 @@ fn place(setup: &Setup, source: &crate::description::Object, local_end: &mut u64
         Home::ArgumentBlock => new(Space::Constant, 0, setup.kernel().argument_bytes.into()),
         Home::Data { offset, size, space } => new(space, setup.data + offset, size),
         Home::Local { size, align } => local(size, align),
-        Home::Scratch => local(8 * setup.local.iter().product::<u64>() + 128, 1),
+        Home::Scratch => local(scratch_bytes(setup.local.iter().product()), 1),
         Home::Private { offset, size } => new(Space::Private, offset, size),
         Home::Argument(index) => {
             let arg = &setup.kernel().args[index];

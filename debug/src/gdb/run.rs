@@ -7,7 +7,7 @@ use std::array::from_fn;
 use std::sync::atomic::Ordering::Relaxed;
 
 use corosensei::{Coroutine, CoroutineResult};
-use ferrocl_ir::abi::{ARENA_ALIGN, Launch};
+use ferrocl_ir::abi::{ARENA_ALIGN, Launch, scratch_bytes};
 
 use super::item::{Block, Entry, Sizes, WorkItem};
 use super::{Error, Program};
@@ -40,7 +40,7 @@ impl Program {
     /// Where the collectives' scratch and the `local` arguments start in the arena.
     fn arena_offsets(&self, local_size: [u64; 3]) -> [usize; 2] {
         let scratch = self.local_bytes.next_multiple_of(128);
-        let end = scratch + 8 * local_size.iter().product::<u64>() + 128;
+        let end = scratch + scratch_bytes(local_size.iter().product());
         [scratch as usize, (end as usize).next_multiple_of(ARENA_ALIGN)]
     }
 

@@ -1,5 +1,6 @@
 //! Puts in what a variant knows: the ids in terms of coordinates, sizes, arguments and constant data.
 
+use ferrocl_ir::abi::scratch_bytes;
 use ferrocl_ir::{Access, Builder, Global, Kernel, Module, Op, Query, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -32,7 +33,7 @@ impl<'a> Facts<'a> {
     pub fn substitute(&mut self, b: &mut Builder, op: Op, args: &[Value]) -> Option<Value> {
         match op {
             Op::Query(Query::Scratch, _) => {
-                Some(self.local(b, None, 8 * u64::from(self.layout.group_items()) + 128, 128))
+                Some(self.local(b, None, scratch_bytes(self.layout.group_items().into()), 128))
             }
             Op::Query(query, axis) => self.query(b, query, axis),
             Op::Global(global) if self.module.globals[global].space == Space::Local => {
