@@ -17,8 +17,8 @@ use crate::types::{Kind, Type};
 /// The most candidates listed for a failed call.
 const CANDIDATES: usize = 8;
 
-/// How well each argument fits a function, where less is better.
-type Ranks = SmallVec<[u8; 8]>;
+/// How well each argument fits a function, where less is better: the kind of conversion, and what breaks a tie.
+type Ranks = SmallVec<[[u8; 2]; 8]>;
 
 impl Parser<'_> {
     /// Reads the arguments of a call of `name`.
@@ -50,15 +50,19 @@ impl Parser<'_> {
         }
         let viable: Vec<_> =
             candidates.iter().filter_map(|&id| Some((id, self.ranks(id, arguments)?))).collect();
-        let is_best = |own: &Ranks| {
-            viable.iter().all(|(_, other)| own.iter().zip(other).all(|(own, other)| own <= other))
-        };
-        let best: Vec<_> = viable.iter().filter(|(_, ranks)| is_best(ranks)).collect();
+        let mut best: Vec<_> = viable.iter().collect();
+        for level in 0..2 {
+            let rivals = best.clone();
+            let is_no_worse = |own: &Ranks, other: &Ranks| {
+                own.iter().zip(other).all(|(own, other)| own[level] <= other[level])
+            };
+            best.retain(|(_, own)| rivals.iter().all(|(_, other)| is_no_worse(own, other)));
+        }
         let text = self.spelling(name.symbol).to_owned();
         let fits_library = in_library && self.fits_library(&text, arguments, !viable.is_empty());
         match best[..] {
             [(id, ranks)]
-                if !fits_library || ranks.iter().all(|&rank| rank == 0) && !self.only_declares(*id) =>
+                if !fits_library || ranks.iter().all(|rank| rank[0] == 0) && !self.only_declares(*id) =>
             {
                 self.function_call(*id, arguments, name.span)
             }
@@ -100,28 +104,23 @@ impl Parser<'_> {
             let (to, from) = (self.tree.variables[param].ty, self.ty(argument));
             let pointees = self.tree.types.pointee(to).zip(self.tree.types.pointee(from));
             Some(match (self.fit(argument, to), to.kind, from.kind) {
-                (Fit::Exact, ..) => 0,
+                (Fit::Exact, ..) => [0, 0],
                 (Fit::Refused(_), ..) => return None,
-                (Fit::Doubtful(..), ..) => u8::MAX,
-                (_, Kind::Number(..), Kind::Pointer(_)) => u8::MAX - 1,
-                (_, Kind::Number(_, 2..), _) => 3,
-                (_, Kind::Number(Scalar::Int, 1), Kind::Number(from, 1)) if from < Scalar::Int => 1,
-                (_, Kind::Number(Scalar::Double, 1), Kind::Number(Scalar::Float, 1)) => 1,
-                _ => pointees.map_or(2, |(to, from)| self.pointer_rank(to, from)),
+                (Fit::Doubtful(..), ..) => [4, 0],
+                (_, Kind::Number(_, 2..), _) => [3, 0],
+                (_, Kind::Number(..), Kind::Pointer(_)) => [2, u8::MAX],
+                (_, Kind::Number(Scalar::Int, 1), Kind::Number(from, 1)) if from < Scalar::Int => [1, 0],
+                (_, Kind::Number(Scalar::Double, 1), Kind::Number(Scalar::Float, 1)) => [1, 0],
+                _ => pointees.map_or([2, 0], |(to, from)| self.pointer_rank(to, from)),
             })
         };
         (params.len() == arguments.len()).then(|| params.iter().zip(arguments).map(rank).collect())?
     }
 
     /// Losing the type that is pointed to costs most, then losing its address space, then gaining qualifiers.
-    fn pointer_rank(&self, to: Type, from: Type) -> u8 {
-        let costs = [
-            (!self.tree.types.same(to, from), 6),
-            (to.space != from.space, 3),
-            (to.is_const, 1),
-            (to.is_volatile, 1),
-        ];
-        costs.iter().filter(|cost| cost.0).fold(1, |rank, cost| rank + cost.1)
+    fn pointer_rank(&self, to: Type, from: Type) -> [u8; 2] {
+        let loss = 6 * u8::from(!self.tree.types.same(to, from)) + 3 * u8::from(to.space != from.space);
+        [if loss == 0 { 1 } else { 2 }, loss + u8::from(to.is_const) + u8::from(to.is_volatile)]
     }
 
     fn function_call(&mut self, id: FunctionId, arguments: &[ExprId], span: Span) -> Result<ExprId> {

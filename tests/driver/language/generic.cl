@@ -9,6 +9,8 @@ __attribute__((overloadable)) int nearest(const int *p) { return 2; }
 __attribute__((overloadable)) int nearest(void *p) { return 3; }
 __attribute__((overloadable)) int nearest(const void *p) { return 4; }
 __attribute__((overloadable)) int nearest(bool p) { return 5; }
+__attribute__((overloadable)) int crossed(const void *p, int n) { return 1; }
+__attribute__((overloadable)) int crossed(void *p, long n) { return 2; }
 
 TEST {
     static const int lasting = 6;
@@ -20,4 +22,5 @@ TEST {
     CHECK(atomic_load(&counter) == 3);
     float other = 0;
     CHECK(nearest(failed) == 1 && nearest(&own) == 1 && nearest(&lasting) == 2 && nearest(&other) == 3);
+    CHECK(crossed(&own, 0) == 1);
 }
