@@ -6,9 +6,11 @@
 mod extent;
 mod split;
 
-use ferrocl_ir::{Builder, EntityRef, Function, Inst, Label, Op};
+use ferrocl_ir::{Access, Builder, EntityRef, Function, Inst, Label, Op};
+use rustc_hash::FxHashSet;
 
 use crate::arena::Arena;
+use crate::choose::may_wait;
 use crate::clean::clean;
 use crate::layout::Owners;
 use crate::mask::Masker;
@@ -70,23 +72,45 @@ pub fn split(kernel: &Function, owners: Owners, arena: &mut Arena) -> Split {
     seal.region(kernel.body());
     let mut function = finish(seal.b);
     let mut spine = Spine::new(&function);
-    let mut shapes = analyse(&function, &|_| false);
+    let mut shapes = analyse(&function, &spine, &|_| false);
     let diverges = |inst: Inst| function.op(inst).construct().is_some_and(|label| shapes[label].is_divergent);
     if function.contains(function.body(), &mut |inst| spine.has(inst) && diverges(inst)) {
         // What is computed under a mask is missing for the other work-items, so it is no longer uniform.
-        shapes = analyse(&function, &|inst| !spine.has(inst) && !function.op(inst).is_pure());
+        shapes = analyse(&function, &spine, &|inst| !spine.has(inst) && !function.op(inst).is_pure());
         let (b, map) = start(&function);
         let mut masker = Masker::new(b, map, &shapes, Some(&spine));
         let everyone = masker.b.bool(true);
         masker.body(everyone);
         function = clean(finish(masker.b));
-        (spine, shapes) = (Spine::new(&function), analyse(&function, &|_| false));
+        spine = Spine::new(&function);
+        shapes = analyse(&function, &spine, &|_| false);
     }
     Split::new(&function, &spine, &shapes, owners, arena)
 }
 
-fn analyse(function: &Function, distrusts: &dyn Fn(Inst) -> bool) -> Shapes {
+fn analyse(function: &Function, spine: &Spine, is_masked: &dyn Fn(Inst) -> bool) -> Shapes {
+    let in_turn = loads_in_turn(function, spine);
+    let distrusts = &|inst: Inst| is_masked(inst) || in_turn.contains(&inst);
     Analysis { distrusts, ..Analysis::new(function, &mut Forms::new(2, 2), Scope::Group) }.run()
+}
+
+/// The loads that work-items may do while they hold a lock. Each can then find another value in the same place,
+/// without a race.
+fn loads_in_turn(function: &Function, spine: &Spine) -> FxHashSet<Inst> {
+    let waits = may_wait(function, None);
+    let mut observes = |inst: Inst| match function.op(inst) {
+        Op::Atomic(..) | Op::Load(Access { volatile: true, .. }) => waits,
+        op => matches!(op, Op::Call(_)),
+    };
+    let (mut loads, mut has_waited) = (FxHashSet::default(), false);
+    function.walk(function.body(), &mut |inst| match function.op(inst) {
+        // The whole group meets here, so none of it holds a lock.
+        _ if spine.has(inst) => has_waited = false,
+        Op::Loop(_) | Op::Call(_) if !has_waited => has_waited = function.contains(&[inst], &mut observes),
+        Op::Load(_) if has_waited => _ = loads.insert(inst),
+        _ => {}
+    });
+    loads
 }
 
 /// Puts what follows the last barrier of a block or an `if` in a block of its own, so that leaving it early, as a

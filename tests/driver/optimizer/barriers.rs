@@ -71,3 +71,23 @@ fn a_private_array_lives_across_a_barrier() {
     let expected = table(x.len(), |g| g as u32 + (x[g] % 40 + 40 - x[g] % 8) % 40);
     test(source, [60, 36]).local([6, 3]).expect(&expected).buffer(&x).run();
 }
+
+#[test]
+fn what_was_read_under_a_lock_stays_apart_across_a_barrier() {
+    let source = "kernel void k(global uint *out) {
+        local atomic_int lock;
+        local uint next;
+        if (get_local_id(0) == 0) {
+            atomic_init(&lock, 0);
+            next = 0;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        while (atomic_exchange(&lock, 1)) {}
+        uint mine = next++;
+        atomic_store(&lock, 0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_group_id(0) * 30 + mine] = mine + next;
+    }";
+    let expected = table(2100, |g| g as u32 % 30 + 30);
+    test(source, [2100]).options("-cl-std=CL3.0").local([30]).expect(&expected).run();
+}
