@@ -1,14 +1,20 @@
 """Runs pyvkfft's own unittest classes on the first OpenCL device, whatever its type.
 
 pyvkfft-test accepts only CL_DEVICE_TYPE_GPU, so the suite's context table is filled in
-beforehand. Its worker processes would not see that, so everything runs in this one.
+beforehand. Its worker processes would not see that, so its pools are made of threads.
 
 usage: pyvkfft_run.py CLASS.METHOD [ATTRIBUTE=VALUE ...]
 """
 
 import ast
+import multiprocessing.dummy
 import sys
 import unittest
+from types import SimpleNamespace
+
+import numpy as np
+import pyopencl as cl
+from pyvkfft.test import test_fft
 
 
 class Result(unittest.TestResult):
@@ -33,11 +39,7 @@ class Result(unittest.TestResult):
 
 
 def main():
-    # Imported here so that the idle worker pool that the suite spawns stays cheap.
-    import numpy as np
-    import pyopencl as cl
-    from pyvkfft.test import test_fft
-
+    test_fft.multiprocessing = SimpleNamespace(get_context=lambda method: multiprocessing.dummy)
     device = cl.get_platforms()[0].get_devices()[0]
     context = cl.Context([device])
     test_fft.gpu_ctx_dic["pyopencl"] = (
