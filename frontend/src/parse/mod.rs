@@ -11,6 +11,7 @@ mod expressions;
 mod functions;
 mod initialisers;
 mod intrinsics;
+mod labels;
 mod operators;
 mod places;
 mod pragmas;

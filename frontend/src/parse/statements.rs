@@ -1,19 +1,19 @@
 //! Statements. `break`, `continue` and `case` all become labels and `Goto`s.
 
-use std::mem::{replace, take};
+use std::mem::replace;
 use std::ops::Range;
 
 use ferrocl_builtins::Scalar;
 use ferrocl_ir::{EntityRef, Hint, Space};
-use rustc_hash::FxHashMap;
 
 use super::Parser;
 use super::attributes::Attributes;
 use super::conversions::{Purpose, wrap};
+use super::labels::NamedLabels;
 use super::scope::Meaning;
 use crate::diagnostics::{Reported, Result};
 use crate::sources::Span;
-use crate::symbol::{Symbol, sym};
+use crate::symbol::sym;
 use crate::token::{Token, TokenKind};
 use crate::tree::{
     Case, Clause, ExprId, ExprKind, FunctionId, LabelId, Loop, Stmt, StmtId, StmtKind, Storage, Switch,
@@ -28,29 +28,12 @@ pub struct Body {
     /// The automatic variables of the open blocks.
     pub variables: Vec<VariableId>,
     pub labels: u32,
-    named: FxHashMap<Symbol, LabelId>,
-    /// The names that `__label__` has declared in the open blocks, and what they meant before.
-    hidden: Vec<(Symbol, Option<LabelId>)>,
-    definitions: FxHashMap<LabelId, Definition>,
-    /// The place of each `goto`'s name among the tokens, and its target.
-    gotos: Vec<(usize, LabelId)>,
-    /// Where each open statement expression starts.
-    open_expressions: Vec<usize>,
-    /// Where each closed one ends, by its start.
-    expression_ends: FxHashMap<usize, usize>,
+    pub(super) named: NamedLabels,
     break_to: Option<LabelId>,
     continue_to: Option<LabelId>,
     switch: Option<OpenSwitch>,
     /// The labels so far that are still in reach: a statement that adds to this can be entered in the middle.
     entries: usize,
-}
-
-/// Where a named label stands.
-#[derive(Clone, Copy)]
-struct Definition {
-    span: Span,
-    /// The start of the statement expression that it is in.
-    within: Option<usize>,
 }
 
 struct OpenSwitch {
@@ -73,29 +56,15 @@ impl Body {
         Body { function: Some(function), ..Body::default() }
     }
 
-    fn new_label(&mut self) -> LabelId {
+    pub(super) fn new_label(&mut self) -> LabelId {
         self.labels += 1;
         LabelId::new(self.labels as usize - 1)
-    }
-
-    fn named_label(&mut self, name: Symbol) -> LabelId {
-        let id = self.named.get(&name).copied().unwrap_or_else(|| self.new_label());
-        self.named.insert(name, id);
-        id
-    }
-
-    /// Forgets the names of `__label__` after the first `count`.
-    fn close_labels(&mut self, count: usize) {
-        for (name, outer) in self.hidden.drain(count..).rev() {
-            self.named.remove(&name);
-            self.named.extend(outer.map(|id| (name, id)));
-        }
     }
 }
 
 impl Parser<'_> {
     pub(super) fn statement_mark(&self) -> Mark {
-        Mark { jumps: self.tree.jumps.len(), entries: self.body.entries, gotos: self.body.gotos.len() }
+        Mark { jumps: self.tree.jumps.len(), entries: self.body.entries, gotos: self.body.named.goto_count() }
     }
 
     fn jumps_since(&self, mark: Mark) -> Range<usize> {
@@ -109,7 +78,7 @@ impl Parser<'_> {
             span,
             jumps,
             has_entry,
-            has_goto: self.body.gotos.len() > mark.gotos,
+            has_goto: self.body.named.goto_count() > mark.gotos,
         })
     }
 
@@ -125,7 +94,7 @@ impl Parser<'_> {
     /// Reads `{ ... }` in the current scope. Also gives its last statement, if that is an expression.
     pub(super) fn braces(&mut self) -> Result<(StmtId, Option<ExprId>)> {
         let (open, contract, mut last) = (self.span(), self.pragmas.contract, None);
-        let hidden = self.body.hidden.len();
+        let hidden = self.body.named.local_count();
         let block = self.block(|parser, statements| {
             parser.expect(sym::LBRACE)?;
             while parser.spelling(parser.peek().symbol) == "__label__" {
@@ -146,34 +115,18 @@ impl Parser<'_> {
             parser.expect(sym::RBRACE).inspect_err(|_| parser.note(open, "to match this '{'"))
         });
         self.pragmas.contract = contract;
-        self.body.close_labels(hidden);
+        self.body.named.close_locals(hidden);
         Ok((block?, last))
-    }
-
-    /// Reads GNU's `__label__ a, b;`, which gives a block labels of its own.
-    fn local_labels(&mut self) -> Result<()> {
-        self.at += 1;
-        loop {
-            let (name, id) = (self.identifier()?.symbol, self.body.new_label());
-            let outer = self.body.named.insert(name, id);
-            self.body.hidden.push((name, outer));
-            if !self.eat(sym::COMMA) {
-                return self.semicolon("the labels");
-            }
-        }
     }
 
     /// Reads the braces of GNU's `({ ... })`. Control may jump out of it, but not in.
     pub(super) fn statement_expression(&mut self) -> Result<ExprId> {
-        let (span, start) = (self.span(), self.at);
+        let span = self.span();
         if self.body.function.is_none() {
             return Err(self.error_here("statement expression not allowed at file scope"));
         }
         let (switch, entries) = (self.body.switch.take(), self.body.entries);
-        self.body.open_expressions.push(start);
-        let outcome = self.scoped(Self::braces);
-        self.body.open_expressions.pop();
-        self.body.expression_ends.insert(start, self.at);
+        let outcome = self.fenced(|parser| parser.scoped(Self::braces));
         (self.body.switch, self.body.entries) = (switch, entries);
         let (block, last) = outcome?;
         let value = last.and_then(|last| self.detach(block, last));
@@ -264,15 +217,6 @@ impl Parser<'_> {
         }
     }
 
-    fn define_label(&mut self, name: Token) -> Result<LabelId> {
-        let within = self.body.open_expressions.last().copied();
-        let id = self.body.named_label(name.symbol);
-        match self.body.definitions.insert(id, Definition { span: name.span, within }) {
-            None => Ok(id),
-            Some(earlier) => Err(self.clash("redefinition of label", name, earlier.span)),
-        }
-    }
-
     fn case(&mut self, label: LabelId, is_new: bool) -> Result<()> {
         let (keyword, span) = (self.next(), self.span());
         let low = keyword.is(sym::CASE).then(|| self.integer_constant()).transpose()?;
@@ -297,20 +241,6 @@ impl Parser<'_> {
             self.error(keyword.span, "multiple default labels in one switch");
         }
         Ok(())
-    }
-
-    pub(super) fn check_gotos(&mut self) {
-        for (at, id) in take(&mut self.body.gotos) {
-            let (name, definition) = (self.tokens[at], self.body.definitions.get(&id).copied());
-            if definition.is_none() {
-                self.error(name.span, format!("use of undeclared label '{}'", self.spelling(name.symbol)));
-            } else if definition
-                .and_then(|definition| definition.within)
-                .is_some_and(|start| !(start..self.body.expression_ends[&start]).contains(&at))
-            {
-                self.error(name.span, "cannot jump into a statement expression");
-            }
-        }
     }
 
     fn statement(&mut self, hint: Hint) -> Result<StmtId> {
@@ -482,12 +412,7 @@ impl Parser<'_> {
         let target = match keyword.symbol {
             sym::BREAK => self.body.break_to.ok_or("'break' statement not in loop or switch statement"),
             sym::CONTINUE => self.body.continue_to.ok_or("'continue' statement not in loop statement"),
-            _ => {
-                let name = self.identifier()?;
-                let id = self.body.named_label(name.symbol);
-                self.body.gotos.push((self.at - 1, id));
-                Ok(id)
-            }
+            _ => Ok(self.goto_target()?),
         };
         let target = target.map_err(|fault| self.error(keyword.span, fault))?;
         self.semicolon("the jump")?;
